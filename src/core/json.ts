@@ -1,0 +1,27 @@
+import { isInteger, parse, stringify } from 'lossless-json';
+
+const mayHoldLongInteger = /(?:^|[:,[])\s*-?\d{16}/;
+
+function readNumber(digits: string): number | bigint {
+  const value = Number(digits);
+  return isInteger(digits) && !Number.isSafeInteger(value) ? BigInt(digits) : value;
+}
+
+/** Like `JSON.parse`, but an integer beyond 2^53 becomes a `bigint` and keeps every digit. */
+export function parseJson(text: string): unknown {
+  if (!mayHoldLongInteger.test(text)) return JSON.parse(text);
+  return parse(text, null, { parseNumber: readNumber, onDuplicateKey: ({ newValue }) => newValue });
+}
+
+/** Like `JSON.stringify`, but writes a `bigint` as its digits. */
+export function stringifyJson(value: unknown): string {
+  try {
+    return JSON.stringify(value);
+  } catch {
+    return stringify(value) ?? 'null';
+  }
+}
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

@@ -1,0 +1,39 @@
+import type { Delta } from './events.js';
+import type { Block, Message } from './messages.js';
+import type { ToolSpec } from './tool.js';
+import type { Span } from './tracing.js';
+import type { Usage } from './usage.js';
+
+export interface ModelRequest {
+  readonly instructions: string;
+  /** Oldest first, starting with a user message. Every tool call is followed by its result. */
+  readonly messages: readonly Message[];
+  /** The same array for as long as the agent's tools stay the same, so its rendering may be cached. */
+  readonly tools: readonly ToolSpec[];
+  readonly maxOutputTokens?: number;
+  /** When it aborts, stop all I/O and throw its reason. */
+  readonly signal: AbortSignal;
+  /** When the run's time is up, in epoch milliseconds. */
+  readonly deadline: number;
+  /** Present only when someone listens. */
+  readonly emit?: (delta: Delta) => void;
+  /** The parent of any span that the call opens. */
+  readonly span: Span;
+}
+
+export interface ModelReply {
+  /** Thinking, text and tool calls. */
+  readonly blocks: readonly Block[];
+  readonly finish: 'stop' | 'length' | 'filter';
+  readonly usage: Usage;
+  /** The configured name of the model that answered. */
+  readonly model: string;
+}
+
+/** The port to a language model. Failures are `GatewayError`s. */
+export interface Model {
+  readonly name: string;
+  /** In tokens. For a chain of models, the largest. */
+  readonly contextWindow: number;
+  generate(request: ModelRequest): Promise<ModelReply>;
+}

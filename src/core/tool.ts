@@ -1,0 +1,60 @@
+export type Arguments = Record<string, unknown>;
+
+/** What repeating a call does: nothing (`read`), nothing new (`idempotent`), or harm (`write`). */
+export type Effect = 'read' | 'idempotent' | 'write';
+
+/** What the model is told about a tool. */
+export interface ToolSpec {
+  readonly name: string;
+  readonly description: string;
+  /** A JSON Schema of an object. */
+  readonly parameters: Readonly<Record<string, unknown>>;
+}
+
+/** Who asked. These values come from the request, so the model cannot choose them. */
+export interface Caller {
+  readonly tenant: string;
+  readonly userId?: string;
+  readonly sessionId: string;
+  readonly timeZone?: string;
+  readonly metadata?: Readonly<Record<string, unknown>>;
+}
+
+export interface ToolContext extends Caller {
+  readonly agent: string;
+  readonly runId: string;
+  /** What the model said or thought when it made the call. */
+  readonly reasoning: string;
+  /** The same whenever this call is repeated. */
+  readonly idempotencyKey: string;
+  readonly traceId: string;
+  /** W3C trace headers, to pass on to whatever the tool calls. */
+  readonly traceHeaders: Readonly<Record<string, string>>;
+  /** Aborts at the tool's time-out. For a `read`, also when the run stops. */
+  readonly signal: AbortSignal;
+}
+
+export interface Tool extends ToolSpec {
+  readonly effect: Effect;
+  readonly timeoutMs: number;
+  /** Identifies where a call lands, without secrets. An approval given for another target does not hold. */
+  readonly target: string;
+  /** Throws a `GatewayError` when the request lacks a value that this tool takes from the caller. */
+  checkCaller(caller: Caller): void;
+  /** Parses and validates the model's arguments and adds the bound ones, as JSON data. Throws a `ToolError`. */
+  prepare(text: string, caller: Caller): Arguments;
+  needsApproval(args: Arguments, caller: Caller): boolean;
+  run(args: Arguments, context: ToolContext): Promise<unknown>;
+}
+
+/** A failure whose message the model may read. The message of any other error goes only to the log. */
+export class ToolError extends Error {
+  override readonly name = 'ToolError';
+  /** The call may have taken effect all the same. */
+  readonly outcomeUnknown: boolean;
+
+  constructor(message: string, options: ErrorOptions & { outcomeUnknown?: boolean } = {}) {
+    super(message, options);
+    this.outcomeUnknown = options.outcomeUnknown ?? false;
+  }
+}

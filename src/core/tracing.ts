@@ -1,0 +1,73 @@
+import { randomHex } from './random.js';
+import type { Usage } from './usage.js';
+
+/** A place in a W3C trace. `spanId` is absent when the trace starts here. */
+export interface TraceContext {
+  readonly traceId: string;
+  readonly spanId?: string;
+  readonly sampled: boolean;
+  readonly state?: string;
+}
+
+/** The run that a span belongs to. */
+export interface SpanScope {
+  readonly tenant: string;
+  readonly userId?: string;
+  readonly sessionId: string;
+  readonly runId: string;
+  readonly agent: string;
+}
+
+export type Operation =
+  | { readonly kind: 'agent' }
+  /** One upstream's call, with its retries. `model` is the upstream's name for it. */
+  | { readonly kind: 'model'; readonly model: string; readonly provider: string; readonly server?: URL }
+  /** Turning messages into an upstream's request. */
+  | { readonly kind: 'format'; readonly model: string }
+  | { readonly kind: 'tool'; readonly tool: string; readonly callId: string };
+
+/** How an operation ended. It holds no text of prompts, answers, arguments or results. */
+export interface SpanOutcome {
+  /** A stable name for the failure, never its message. */
+  readonly error?: string;
+  /** A run's or a tool call's status, or a model's finish reason. */
+  readonly status?: string;
+  readonly usage?: Usage;
+  readonly responseModel?: string;
+  readonly firstTokenMs?: number;
+}
+
+/** Observes operations. Any number of tracers can be installed; all see the same spans. */
+export interface Tracer {
+  /** Called when an operation starts. The function that it returns is called when the operation ends. */
+  start(span: Span): (outcome: SpanOutcome) => void;
+}
+
+export class Span implements TraceContext {
+  readonly traceId: string;
+  readonly spanId = randomHex(16);
+  readonly sampled: boolean;
+  readonly state?: string;
+  readonly end: (outcome: SpanOutcome) => void;
+
+  constructor(
+    private readonly tracer: Tracer,
+    readonly scope: SpanScope,
+    readonly operation: Operation,
+    readonly parent: TraceContext,
+  ) {
+    this.traceId = parent.traceId;
+    this.sampled = parent.sampled;
+    this.state = parent.state;
+    this.end = tracer.start(this);
+  }
+
+  child(operation: Operation): Span {
+    return new Span(this.tracer, this.scope, operation, this);
+  }
+
+  get headers(): Record<string, string> {
+    const traceparent = `00-${this.traceId}-${this.spanId}-${this.sampled ? '01' : '00'}`;
+    return this.state ? { traceparent, tracestate: this.state } : { traceparent };
+  }
+}
