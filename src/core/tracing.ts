@@ -41,6 +41,8 @@ export interface SpanOutcome {
 export interface Tracer {
   /** Called when an operation starts. The function that it returns is called when the operation ends. */
   start(span: Span): (outcome: SpanOutcome) => void;
+  /** Whether to record a run that continues this context. Tools get the decision in their `traceparent`. */
+  samples?(caller: TraceContext): boolean;
 }
 
 export class Span implements TraceContext {
@@ -57,7 +59,7 @@ export class Span implements TraceContext {
     readonly parent: TraceContext,
   ) {
     this.traceId = parent.traceId;
-    this.sampled = parent.sampled;
+    this.sampled = parent instanceof Span ? parent.sampled : (tracer.samples?.(parent) ?? parent.sampled);
     this.state = parent.state;
     this.end = tracer.start(this);
   }
