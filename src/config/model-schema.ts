@@ -106,7 +106,8 @@ export const modelSchema = z
     breaker: z.strictObject({ failures: count.default(5), reset: timeout.prefault('30s') }).prefault({}),
     max_concurrency: count.default(100),
     max_queue: numeric(z.number().int().min(0)).default(1000),
-    context_window: count.default(128_000),
+    /** The default depends on the dialect. */
+    context_window: count.optional(),
     max_output_tokens: count.optional(),
     /** The limits that are left out follow from the run's deadline. */
     timeouts: z
@@ -121,7 +122,7 @@ export const modelSchema = z
     price: z.strictObject({ input: pricePerMillion, output: pricePerMillion }).optional(),
     dialect: dialect.default({}),
   })
-  .refine((model) => (model.max_output_tokens ?? 0) < model.context_window, {
+  .refine((model) => (model.max_output_tokens ?? 0) < (model.context_window ?? Infinity), {
     path: ['max_output_tokens'],
     error: 'The answer shares context_window with the prompt, so max_output_tokens must be smaller',
   });

@@ -1,0 +1,99 @@
+import { modelSchema, type ModelSettings } from '../config/model-schema.js';
+import { ConfigurationError } from '../core/errors.js';
+import type { Logger } from '../core/logger.js';
+import type { Model } from '../core/model.js';
+import type { Operation } from '../core/tracing.js';
+import { Breaker } from './breaker.js';
+import type { Generate } from './call.js';
+import { withConcurrencyLimit } from './concurrency.js';
+import { withContextFitting, type ContextLimits } from './context-window.js';
+import { adaptCustomModel } from './custom-model.js';
+import { fallbackChain, type Upstream } from './fallback.js';
+import { OpenAiAdapter } from './openai/adapter.js';
+import { withRetries } from './retry.js';
+import { withSpan } from './span.js';
+import { withTextReset } from './text-reset.js';
+
+type Policy = Pick<ModelSettings, 'breaker' | 'retries' | 'max_concurrency' | 'max_queue' | 'price' | 'fallback'>;
+
+interface Source {
+  readonly generate: Generate;
+  readonly limits: ContextLimits;
+  readonly operation: Operation;
+}
+
+const defaultPolicy: Policy = modelSchema.parse({ base_url: 'http://localhost', model: 'custom' });
+
+/** Every model by name, each behind its wrappers. Agents and chains share an upstream's breaker and queue. */
+export class Models {
+  readonly names: string[];
+  private readonly upstreams = new Map<string, Upstream & Pick<Policy, 'fallback'>>();
+  private readonly chains = new Map<string, Model>();
+  private readonly resources: { close(): void | Promise<void> }[] = [];
+
+  constructor(
+    settings: Readonly<Record<string, ModelSettings>>,
+    custom: readonly Model[],
+    private readonly logger: Logger,
+  ) {
+    for (const model of custom) this.addCustom(model, settings[model.name]?.price);
+    for (const [name, entry] of Object.entries(settings)) {
+      if (this.upstreams.has(name)) continue;
+      const adapter = new OpenAiAdapter(name, entry, logger);
+      this.resources.push(adapter);
+      this.add(name, adapter, entry);
+    }
+    this.names = [...new Set([...Object.keys(settings), ...this.upstreams.keys()])];
+    for (const name of this.names) this.chains.set(name, fallbackChain(name, this.reachableFrom(name)));
+  }
+
+  get(name: string): Model | undefined {
+    return this.chains.get(name);
+  }
+
+  async close(): Promise<void> {
+    for (const resource of this.resources.splice(0)) await resource.close();
+  }
+
+  private addCustom(model: Model, price: Policy['price']): void {
+    const { name, contextWindow } = model;
+    if (this.upstreams.has(name)) throw new ConfigurationError(`Two model classes are named "${name}". Rename one.`);
+    if (!name || !(contextWindow > 0)) {
+      throw new ConfigurationError(`Model class ${model.constructor.name} needs a name and a contextWindow in tokens.`);
+    }
+    const operation: Operation = { kind: 'model', model: name, provider: 'custom' };
+    const source = { generate: adaptCustomModel(model), limits: { contextWindow }, operation };
+    this.add(name, source, { ...defaultPolicy, price });
+  }
+
+  /** The wrappers, from the innermost to the outermost. */
+  private add(name: string, source: Source, policy: Policy): void {
+    const breaker = new Breaker(name, policy.breaker, this.logger);
+    this.resources.push(breaker);
+    let generate = withTextReset(source.generate);
+    generate = breaker.guard(generate);
+    generate = withConcurrencyLimit(generate, name, policy.max_concurrency, policy.max_queue);
+    generate = withRetries(generate, policy.retries);
+    generate = withContextFitting(generate, name, source.limits, this.logger);
+    generate = withSpan(generate, source.operation, policy.price);
+    this.upstreams.set(name, { generate, contextWindow: source.limits.contextWindow, fallback: policy.fallback });
+  }
+
+  /** A model, its fallbacks in order, then theirs. Each comes once, so two models may name each other. */
+  private reachableFrom(first: string): Upstream[] {
+    const names = new Set([first]);
+    const chain: Upstream[] = [];
+    for (const name of names) {
+      const upstream = this.upstreams.get(name);
+      if (!upstream) {
+        const known = this.names.join(', ');
+        throw new ConfigurationError(
+          `The fallback "${name}" of model "${first}" does not exist. Use one of: ${known}.`,
+        );
+      }
+      chain.push(upstream);
+      for (const fallback of upstream.fallback) names.add(fallback);
+    }
+    return chain;
+  }
+}

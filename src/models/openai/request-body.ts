@@ -1,0 +1,129 @@
+import type { ModelSettings } from '../../config/model-schema.js';
+import { stringifyJson } from '../../core/json.js';
+import { callsOf, resultOf, textOf, type Message, type ToolCallBlock } from '../../core/messages.js';
+import type { ModelRequest } from '../../core/model.js';
+import type { ToolSpec } from '../../core/tool.js';
+import { byIdentity } from '../by-identity.js';
+import type { Dialect } from './dialects.js';
+import { contentOf, tidyTurns } from './turns.js';
+
+interface Rendered {
+  readonly json: string;
+  /** The ids of an assistant's calls, or the id that a tool message answers. */
+  readonly ids: readonly string[];
+}
+
+const portableId = /^[\w-]{1,40}$/;
+const shortId = /^[a-zA-Z\d]{9}$/;
+
+/** JSON in which half a surrogate pair, which upstreams refuse, has become U+FFFD. */
+function toJson(value: unknown): string {
+  const json = stringifyJson(value);
+  if (!json.includes('\\ud')) return json;
+  return json.replace(/\\\\|\\ud[89a-f][\da-f]{2}/g, (escape) => (escape.length === 2 ? escape : '\ufffd'));
+}
+
+/** The members of an object, each with a leading comma. */
+function members(fields: Record<string, unknown>): string {
+  const json = toJson(fields);
+  return json === '{}' ? '' : `,${json.slice(1, -1)}`;
+}
+
+/** Writes one upstream's request bodies. Each message and tool list is turned into JSON once. */
+export class RequestBody {
+  private readonly head: string;
+  private readonly streamMembers: string;
+  private readonly maxTokensField: string;
+  private readonly renderedTools: (tools: readonly ToolSpec[]) => string;
+  private readonly rendered = byIdentity((message: Message): Rendered => {
+    const result = resultOf(message);
+    const ids = result ? [result.callId] : callsOf(message).map(({ id }) => id);
+    return { ids, json: this.renderMessage(message, ids) };
+  });
+
+  constructor(
+    private readonly name: string,
+    { model, params }: ModelSettings,
+    private readonly dialect: Dialect,
+  ) {
+    const { tool_choice, parallel_tool_calls, ...always } = params;
+    // A limit in `params` comes back through the request, where the agent's own limit may have lowered it.
+    const field = ['max_completion_tokens', 'max_tokens'].find((key) => Number(params[key]) > 0);
+    this.maxTokensField = field ?? dialect.max_tokens_field;
+    this.head = `{"model":${toJson(model)}${members({ ...always, [this.maxTokensField]: undefined })}`;
+    const stream_options = dialect.stream_usage ? { include_usage: true } : undefined;
+    this.streamMembers = members({ stream: true, stream_options });
+    this.renderedTools = byIdentity((specs) => {
+      const tools = specs.map(({ name, description, parameters }) => ({
+        type: 'function',
+        function: { name, description, parameters },
+      }));
+      return tools.length > 0 ? members({ tools, tool_choice, parallel_tool_calls }) : '';
+    });
+  }
+
+  render({ instructions, messages, tools, maxOutputTokens }: ModelRequest, stream: boolean): string {
+    const history = this.renderHistory(tidyTurns(messages, this.dialect.strict_turns));
+    const system = instructions ? `{"role":"system","content":${toJson(instructions)}},` : '';
+    const limit = maxOutputTokens ? `,"${this.maxTokensField}":${maxOutputTokens}` : '';
+    const options = limit + (stream ? this.streamMembers : '') + this.renderedTools(tools);
+    return `${this.head}${options},"messages":[${system}${history}]}`;
+  }
+
+  private renderHistory(messages: readonly Message[]): string {
+    const used = new Set<string>();
+    let renamed: Map<string, string> | undefined;
+    const parts = messages.map((message) => {
+      const { json, ids } = this.rendered(message);
+      if (ids.length === 0) return json;
+      if (message.role === 'assistant') renamed = this.claimIds(message, ids, used);
+      if (!renamed) return json;
+      const wireIds = ids.map((id) => renamed?.get(id) ?? id);
+      return this.renderMessage(message, wireIds);
+    });
+    return parts.join(',');
+  }
+
+  /** Finds new ids for the calls whose own are taken, or have a form that this upstream may refuse. */
+  private claimIds(message: Message, ids: readonly string[], used: Set<string>): Map<string, string> | undefined {
+    let renamed: Map<string, string> | undefined;
+    for (const id of ids) {
+      const accepted = this.dialect.short_call_ids ? shortId.test(id) : this.isOwn(message) || portableId.test(id);
+      let wireId = accepted ? id : '';
+      // Nine letters and digits suit every upstream, and counting gives the same id on every later request.
+      for (let serial = used.size; !wireId || used.has(wireId); serial++)
+        wireId = `c${String(serial).padStart(8, '0')}`;
+      used.add(wireId);
+      if (wireId !== id) (renamed ??= new Map()).set(id, wireId);
+    }
+    return renamed;
+  }
+
+  private renderMessage(message: Message, ids: readonly string[]): string {
+    if (message.role === 'user') return toJson({ role: 'user', content: contentOf(message) });
+    if (message.role === 'tool')
+      return toJson({ role: 'tool', tool_call_id: ids[0], content: resultOf(message)?.text });
+    const { empty_content, echo_reasoning, reasoning_placeholder } = this.dialect;
+    const own = this.isOwn(message);
+    const calls = callsOf(message).map((call, position) => this.renderCall(call, ids[position], own, position === 0));
+    return toJson({
+      role: 'assistant',
+      content: textOf(message) || (empty_content === 'null_value' ? null : ''),
+      reasoning_content: echo_reasoning ? (own && textOf(message, 'thinking')) || reasoning_placeholder : undefined,
+      tool_calls: calls.length > 0 ? calls : undefined,
+    });
+  }
+
+  private renderCall(call: ToolCallBlock, id: string | undefined, own: boolean, first: boolean): object {
+    // A model may call a name that no tool could have, and the upstream would refuse to see it again.
+    const name = call.name.replace(/[^\w-]/g, '_').slice(0, 64) || '_';
+    const signature = first && this.dialect.signature_placeholder;
+    const placeholder = signature ? { google: { thought_signature: signature } } : undefined;
+    const extra_content = (own ? call.vendor : undefined) ?? placeholder;
+    return { id, type: 'function', function: { name, arguments: call.arguments }, extra_content };
+  }
+
+  private isOwn(message: Message): boolean {
+    return message.metadata?.model === this.name;
+  }
+}

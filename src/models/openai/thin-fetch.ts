@@ -1,0 +1,73 @@
+import type { EventEmitter } from 'node:events';
+import OpenAI from 'openai';
+import { Pool, type Dispatcher } from 'undici';
+import type { ModelSettings } from '../../config/model-schema.js';
+
+/** undici takes an emitter of `abort` for a signal, which costs far less to make. */
+export type Stop = EventEmitter & { aborted?: boolean };
+
+interface Outgoing {
+  readonly json: string;
+  readonly stop: Stop;
+}
+
+/** All that the SDK reads of a response before `asResponse()` hands it over. */
+interface ThinResponse {
+  /** Always true: the SDK would drop an error body that is not in OpenAI's shape. */
+  readonly ok: true;
+  readonly status: number;
+  readonly headers: Map<string, string>;
+  readonly raw: Dispatcher.ResponseData;
+}
+
+type Built = Awaited<ReturnType<OpenAI['buildRequest']>>;
+
+const noHeaders = new Map<string, string>();
+const connectTimeoutMs = 10_000;
+
+/**
+ * The SDK's client on a thin fetch over undici. The address and headers are fixed once, from the settings alone, so
+ * no `OPENAI_*` variable can reach this upstream, and a call builds no URL, Headers, Response or web stream.
+ */
+export class ThinClient extends OpenAI {
+  private readonly pool: Pool;
+  private readonly path: string;
+  private readonly headers: Record<string, string>;
+
+  constructor({ base_url, api_key, headers }: ModelSettings) {
+    super({ baseURL: base_url, apiKey: 'unused', maxRetries: 0, logLevel: 'off' });
+    const { origin, pathname, search } = new URL(base_url);
+    this.path = `${pathname.replace(/\/$/, '')}/chat/completions${search}`;
+    // The adapter keeps the time. undici's own limits would end a slow call after five minutes.
+    this.pool = new Pool(origin, { headersTimeout: 0, bodyTimeout: 0, connectTimeout: connectTimeoutMs });
+    this.headers = {
+      'content-type': 'application/json',
+      'user-agent': 'agent-gateway',
+      ...(api_key && { authorization: `Bearer ${api_key}` }),
+      ...Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value])),
+    };
+  }
+
+  /** Resolves with the unread response, whatever its status. */
+  async send(json: string, stop: Stop): Promise<Dispatcher.ResponseData> {
+    const body: Outgoing = { json, stop };
+    const response = await this.request({ method: 'post', path: this.path, body }).asResponse();
+    return (response as unknown as ThinResponse).raw;
+  }
+
+  close(): Promise<void> {
+    return this.pool.destroy();
+  }
+
+  override buildRequest({ body }: Parameters<OpenAI['buildRequest']>[0]): Promise<Built> {
+    return Promise.resolve({ req: { method: 'POST', body } as Built['req'], url: this.path, timeout: 0 });
+  }
+
+  override async fetchWithTimeout(_url: unknown, init: { body?: unknown } | undefined): Promise<Response> {
+    const { json, stop } = init?.body as Outgoing;
+    const { path, headers } = this;
+    const raw = await this.pool.request({ method: 'POST', path, headers, body: json, signal: stop });
+    const response: ThinResponse = { ok: true, status: raw.statusCode, headers: noHeaders, raw };
+    return response as unknown as Response;
+  }
+}

@@ -1,0 +1,66 @@
+import type { ModelSettings } from '../../config/model-schema.js';
+import type { Call } from '../call.js';
+
+const shortestPatienceMs = 10_000;
+const usualGapMs = 120_000;
+
+/** An upstream that has been silent this long when the run's time is up has hung; it was not merely asked late. */
+const hungAfterMs = 30_000;
+
+/** Keeps an attempt's three time limits on one timer, which output does not have to reset. */
+export class Watchdog {
+  firstOutputMs?: number;
+  private readonly startedAt = Date.now();
+  private lastOutputAt = this.startedAt;
+  private readonly firstTokenMs: number;
+  private readonly gapMs: number;
+  private timer?: NodeJS.Timeout;
+
+  constructor(
+    private readonly timeouts: ModelSettings['timeouts'],
+    private readonly call: Pick<Call, 'deadline' | 'hasFallback'>,
+    private readonly expire: (reason: string) => void,
+  ) {
+    // Silence may be thought. Giving up on it helps only if another model can use the time that is left.
+    const share = ((call.deadline - this.startedAt) * 2) / 3;
+    const patience = call.hasFallback ? Math.max(share, shortestPatienceMs) : Infinity;
+    this.firstTokenMs = timeouts.first_token ?? patience;
+    this.gapMs = timeouts.between_tokens ?? Math.min(patience, usualGapMs);
+    this.check();
+  }
+
+  get hungUntilDeadline(): boolean {
+    const now = Date.now();
+    return now - this.lastOutputAt >= hungAfterMs && now >= this.call.deadline - 1000;
+  }
+
+  noteOutput(): void {
+    this.lastOutputAt = Date.now();
+    this.firstOutputMs ??= this.lastOutputAt - this.startedAt;
+  }
+
+  stop(): void {
+    clearTimeout(this.timer);
+  }
+
+  private readonly check = (): void => {
+    const now = Date.now();
+    const started = this.firstOutputMs !== undefined;
+    const silenceMs = started ? this.gapMs : this.firstTokenMs;
+    const silenceLeft = this.lastOutputAt + silenceMs - now;
+    const totalLeft = this.startedAt + this.timeouts.total - now;
+    if (totalLeft <= 0) return this.expire(`did not finish within ${seconds(this.timeouts.total)} (timeouts.total)`);
+    if (silenceLeft <= 0) {
+      return this.expire(
+        `was silent for ${seconds(silenceMs)} (timeouts.${started ? 'between_tokens' : 'first_token'})`,
+      );
+    }
+    // Whole seconds, where the limit allows, let calls share one of Node's timer lists.
+    const wait = Math.min(silenceLeft, totalLeft, this.gapMs);
+    this.timer = setTimeout(this.check, wait > 1000 ? wait - (wait % 1000) : wait);
+  };
+}
+
+function seconds(milliseconds: number): string {
+  return `${Math.round(milliseconds / 100) / 10}s`;
+}

@@ -1,0 +1,33 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isFailure, UpstreamTimeout, type Call, type Generate } from './call.js';
+
+const firstPauseMs = 250;
+const longestBackOffMs = 8000;
+const longestPauseMs = 60_000;
+const longestPauseBeforeFallbackMs = 2000;
+
+/** How long to wait before the next attempt, or `undefined` when there should be none. */
+function pauseAfter(error: unknown, attempt: number, { hasFallback, deadline, signal }: Call): number | undefined {
+  if (signal.aborted || !isFailure(error, 'upstream_unavailable') || error.backOff) return undefined;
+  if (hasFallback && error instanceof UpstreamTimeout) return undefined;
+  const backOff = Math.min(firstPauseMs * 2 ** attempt, longestBackOffMs) * (1 - Math.random() / 2);
+  const pause = error.retryAfterMs ?? backOff;
+  // The attempt after the pause needs time too.
+  const affordable = Math.min((deadline - Date.now()) / 2, hasFallback ? longestPauseBeforeFallbackMs : longestPauseMs);
+  return pause <= affordable ? pause : undefined;
+}
+
+/** Repeats a call that failed for a passing reason. */
+export function withRetries(next: Generate, retries: number): Generate {
+  return async (call) => {
+    for (let attempt = 0; ; attempt++) {
+      try {
+        return await next(call);
+      } catch (error) {
+        const pause = attempt < retries ? pauseAfter(error, attempt, call) : undefined;
+        if (pause === undefined) throw error;
+        await sleep(pause, undefined, { signal: call.signal });
+      }
+    }
+  };
+}

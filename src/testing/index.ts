@@ -1,0 +1,2 @@
+export { ScriptedModel } from './scripted-model.js';
+export type { ScriptedAnswer, ScriptedReply, ScriptedToolCall } from './scripted-model.js';
