@@ -1,0 +1,97 @@
+import { Problems, suggest } from '../config/problems.js';
+import type { Settings } from '../config/settings.js';
+import type { RunnableAgent } from '../core/agent.js';
+import type { Logger } from '../core/logger.js';
+import { Toolbox } from '../tools/toolbox.js';
+import { buildAgent, isTool, type Models } from './builder.js';
+import type { DiscoveredAgent } from './definition.js';
+import { type Draft, draftFromClass, draftFromFile } from './drafts.js';
+
+const assistant: DiscoveredAgent = {
+  name: 'assistant',
+  className: 'assistant',
+  definition: { description: 'A general assistant without tools.', instructions: 'You are a helpful assistant.' },
+};
+
+function draftAll(settings: Settings, discovered: readonly DiscoveredAgent[], problems: Problems): Draft[] {
+  const entries = Object.entries(settings.file.agents);
+  const classes = settings.hasFile || discovered.length ? discovered : [assistant];
+  if (!entries.length && !classes.length) {
+    const fix = 'Add one with its instructions, or list an @Agent class among the providers of a module';
+    problems.add(settings.locate(['agents']), `There is no agent. ${fix}`);
+  }
+  for (const { name, className } of classes) {
+    if (!Object.hasOwn(settings.file.agents, name)) continue;
+    problems.add(settings.locate(['agents', name]), `The class ${className} has the same name. Rename one of them`);
+  }
+  return [
+    ...entries.map(([name, entry]) => draftFromFile(name, entry, settings, problems)),
+    ...classes.flatMap((agent) => draftFromClass(agent, problems) ?? []),
+  ];
+}
+
+function checkFallbacks({ file, locate }: Settings, { names }: Models, problems: Problems): void {
+  for (const [model, { fallback }] of Object.entries(file.models)) {
+    for (const [index, name] of fallback.entries()) {
+      if (names.includes(name)) continue;
+      problems.add(
+        locate(['models', model, 'fallback', index]),
+        `There is no model "${name}". ${suggest(name, names)}`,
+      );
+    }
+  }
+}
+
+/** Every agent, from gateway.yaml and from classes. It never changes once loaded. */
+export class AgentRegistry {
+  private readonly agents: ReadonlyMap<string, RunnableAgent>;
+  private readonly defaultAgent?: RunnableAgent;
+
+  private constructor(
+    agents: readonly RunnableAgent[],
+    private readonly toolbox: Toolbox,
+  ) {
+    this.agents = new Map(agents.map((agent) => [agent.name, agent]));
+    this.defaultAgent = agents.find((agent) => !agent.internal);
+  }
+
+  /** Throws one `ConfigurationError` that lists every dangling name and unusable tool. */
+  static async load(
+    settings: Settings,
+    discovered: readonly DiscoveredAgent[],
+    models: Models,
+    logger: Logger,
+  ): Promise<AgentRegistry> {
+    const problems = new Problems();
+    checkFallbacks(settings, models, problems);
+    const toolbox = await Toolbox.load(settings, problems);
+    const drafts = draftAll(settings, discovered, problems);
+    const codeTools = [...new Set(drafts.flatMap(({ tools }) => tools.filter(isTool)))];
+    const agents = drafts.flatMap(
+      (draft) => buildAgent(draft, { settings, models, toolbox, codeTools, problems }) ?? [],
+    );
+    if (problems.count) {
+      await toolbox.close();
+      throw problems.toError();
+    }
+
+    const unused = toolbox.names.filter((name) => !drafts.some(({ tools }) => tools.includes(name)));
+    if (unused.length) logger.warn({ tools: unused }, 'No agent lists these tools');
+    return new AgentRegistry(agents, toolbox);
+  }
+
+  /** By name, also an internal agent. Without a name, the first agent that is not internal. */
+  find(name?: string): RunnableAgent | undefined {
+    return name === undefined ? this.defaultAgent : this.agents.get(name);
+  }
+
+  /** The file's agents in its order, then the classes'. Internal agents are included. */
+  list(): RunnableAgent[] {
+    return [...this.agents.values()];
+  }
+
+  /** Closes the tools' connections and cuts off calls in flight, so drain first. */
+  close(): Promise<void> {
+    return this.toolbox.close();
+  }
+}

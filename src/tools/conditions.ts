@@ -1,0 +1,67 @@
+import { celEnv, celFunc, type CelInput, CelScalar, parse, plan } from '@bufbuild/cel';
+import { suggest } from '../config/problems.js';
+import { ConfigurationError } from '../core/errors.js';
+import { isObject } from '../core/json.js';
+
+/** `undefined` when the expression errs or gives something other than true or false. */
+export type Condition = (variables: Record<string, unknown>) => boolean | undefined;
+
+const arithmetic: Readonly<Record<string, (left: number, right: number) => number>> = {
+  '_+_': (left, right) => left + right,
+  '_-_': (left, right) => left - right,
+  '_*_': (left, right) => left * right,
+  '_/_': (left, right) => left / right,
+};
+
+// JSON numbers are doubles to CEL, which compares those with integers but would not compute `args.amount * 2`.
+const { DOUBLE, INT } = CelScalar;
+const environment = celEnv({
+  funcs: Object.entries(arithmetic).flatMap(([name, compute]) => [
+    celFunc(name, [DOUBLE, INT], DOUBLE, (left, right) => compute(left, Number(right))),
+    celFunc(name, [INT, DOUBLE], DOUBLE, (left, right) => compute(Number(left), right)),
+  ]),
+});
+
+const typeNames = ['bool', 'bytes', 'double', 'int', 'list', 'map', 'null_type', 'string', 'type', 'uint'];
+
+/** As maps, so that no key of the data (`constructor`, `$typeName`) means anything to the evaluator. */
+function toInput(value: unknown): CelInput {
+  if (Array.isArray(value)) return value.map(toInput);
+  if (!isObject(value)) return (value ?? null) as CelInput;
+  const present = Object.entries(value).filter(([, item]) => item !== undefined);
+  return new Map(present.map(([key, item]) => [key, toInput(item)]));
+}
+
+function checkVariables(node: unknown, known: readonly string[]): void {
+  if (typeof node !== 'object' || node === null) return;
+  const { $typeName, name, iterVar, accuVar } = node as Record<string, string | undefined>;
+  if ($typeName === 'cel.expr.Expr.Ident' && name && !known.includes(name) && !typeNames.includes(name)) {
+    throw new ConfigurationError(`The condition cannot see "${name}". ${suggest(name, known)}`);
+  }
+  const visible = iterVar && accuVar ? [...known, iterVar, accuVar] : known;
+  for (const child of Object.values(node)) checkVariables(child, visible);
+}
+
+function parseCondition(source: string): ReturnType<typeof parse> {
+  try {
+    return parse(source);
+  } catch (error) {
+    const reason = (error as Error).message.replace('<input>:', 'at ');
+    throw new ConfigurationError(`Not a valid CEL expression (${reason}). An example: args.amount > 500`);
+  }
+}
+
+/** Import this module on first use: CEL takes about 18 MB. */
+export function compileCondition(source: string, variableNames: readonly string[]): Condition {
+  const parsed = parseCondition(source);
+  checkVariables(parsed.expr, variableNames);
+  const evaluate = plan(environment, parsed);
+  return (variables) => {
+    try {
+      const result = evaluate(Object.fromEntries(variableNames.map((name) => [name, toInput(variables[name])])));
+      return typeof result === 'boolean' ? result : undefined;
+    } catch {
+      return undefined;
+    }
+  };
+}

@@ -1,0 +1,17 @@
+import { stringifyJson } from '../core/json.js';
+
+const encoder = new TextEncoder();
+
+/** Cuts between characters, and tells the model that it did. */
+export function cut(text: string, maxBytes: number): string {
+  // No UTF-16 unit takes more than three bytes, so most texts need no counting.
+  if (text.length * 3 <= maxBytes || Buffer.byteLength(text) <= maxBytes) return text;
+  const { read } = encoder.encodeInto(text, new Uint8Array(maxBytes));
+  return `${text.slice(0, read)}\n[Cut here: the result is longer than ${maxBytes} bytes, and the rest is not shown.]`;
+}
+
+export function resultText(value: unknown): string {
+  const text =
+    typeof value === 'string' || value === undefined || value === null ? (value ?? '') : stringifyJson(value);
+  return text.trim() ? text.toWellFormed() : 'The tool succeeded and returned nothing.';
+}
