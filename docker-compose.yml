@@ -1,0 +1,57 @@
+# Put GATEWAY_API_KEY and the OPENAI_* values in .env, then: docker compose up --build
+name: agent-gateway
+
+services:
+  gateway:
+    build: .
+    init: true
+    restart: unless-stopped
+    ports:
+      - 127.0.0.1:${PORT:-8080}:8080
+    env_file:
+      - { path: .env, required: false }
+    environment:
+      GATEWAY_API_KEY: ${GATEWAY_API_KEY:?Set GATEWAY_API_KEY in .env to a long random secret, such as the output of openssl rand -hex 32}
+      # Without a value, these come from the shell or from .env.
+      OPENAI_API_KEY:
+      OPENAI_BASE_URL:
+      OPENAI_MODEL:
+      HOST: 0.0.0.0
+      PORT: 8080
+      REDIS_URL: redis://redis:6379
+      OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4318
+      OTEL_EXPORTER_OTLP_PROTOCOL: http/protobuf
+      SHUTDOWN_TIMEOUT: 25s
+    # Longer than SHUTDOWN_TIMEOUT, so that runs finish and spans are sent before the kill.
+    stop_grace_period: 35s
+    # For your own agents:
+    # volumes:
+    #   - ./gateway.yaml:/app/gateway.yaml:ro
+    extra_hosts:
+      - host.docker.internal:host-gateway
+    depends_on:
+      redis: { condition: service_healthy }
+      jaeger: { condition: service_started }
+
+  redis:
+    image: redis:8-alpine
+    restart: unless-stopped
+    # A write is on disk before it is acknowledged, and nothing is evicted: a forgotten step could run twice.
+    command: redis-server --appendonly yes --appendfsync always --maxmemory-policy noeviction
+    volumes:
+      - redis-data:/data
+    healthcheck:
+      test: redis-cli ping | grep -q PONG
+      interval: 2s
+      retries: 30
+
+  jaeger:
+    image: jaegertracing/jaeger:2.16.0
+    restart: unless-stopped
+    environment:
+      JAEGER_LISTEN_HOST: 0.0.0.0
+    ports:
+      - 127.0.0.1:16686:16686
+
+volumes:
+  redis-data:
