@@ -54,7 +54,7 @@ const baseUrl = z
     else if (url.username || url.password) context.addIssue('Move the credentials from base_url to api_key or headers');
     // People paste the whole endpoint as often as its base.
     else return url.origin + url.pathname.replace(/(\/+chat\/completions)?\/*$/, '') + url.search;
-    return z.NEVER;
+    return text;
   });
 
 const scalarText = z.union([z.string(), z.number().transform(String)], { error: 'Write a text' });

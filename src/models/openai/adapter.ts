@@ -88,16 +88,18 @@ export class OpenAiAdapter {
         release();
         resolve(watchdog.firstOutputMs);
       };
-      const failed = (error: unknown): void => {
+      const failed = (error: Error): void => {
         release();
-        reject(error as Error);
+        reject(error);
         stop.aborted = true;
         stop.emit('abort');
       };
       const expire = (reason: string): void => failed(new UpstreamTimeout(`Model "${this.name}" ${reason}.`));
       // A hang must count against the breaker even when the run's deadline is what ends it.
       const abort = (): void =>
-        watchdog.hungUntilDeadline ? expire("was silent until the run's deadline") : failed(call.signal.reason);
+        watchdog.hungUntilDeadline
+          ? expire("was silent until the run's deadline")
+          : failed(call.signal.reason as Error);
       const watchdog = new Watchdog(this.settings.timeouts, call, expire);
       const events = { output: () => watchdog.noteOutput(), done, failed };
       call.signal.addEventListener('abort', abort);

@@ -1,4 +1,3 @@
-import { APIConnectionError } from 'openai';
 import { GatewayError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import { ContextOverflow } from '../call.js';
@@ -101,9 +100,8 @@ export function toFailure(model: string, error: unknown, scrub: (text: string) =
   if (error instanceof GatewayError) return error;
   if (error instanceof ErrorReply) return classify(model, error, scrub);
   if (error instanceof BadReply) return new GatewayError('upstream_unavailable', `Model "${model}" ${error.message}.`);
-  // The SDK wraps a failure to connect, and drops the cause when that was a time-out.
-  const cause: unknown = error instanceof APIConnectionError ? (error.cause ?? { code: 'ETIMEDOUT' }) : error;
-  const code = (isObject(cause) && textIn(cause.code)) || 'unreadable reply';
+  const code = (isObject(error) && textIn(error.code)) || 'unreadable reply';
   const message = `The connection to model "${model}" failed (${code}). Try again later, or check its base_url.`;
-  return new GatewayError('upstream_unavailable', message, { cause });
+  // An error of the HTTP parser carries the bytes that it could not read.
+  return new GatewayError('upstream_unavailable', message, { cause: code.startsWith('HPE_') ? undefined : error });
 }

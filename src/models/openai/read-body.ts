@@ -8,7 +8,7 @@ export interface BodyEvents {
   /** Real output has arrived, as opposed to a keep-alive. */
   output(): void;
   done(): void;
-  failed(error: unknown): void;
+  failed(error: Error): void;
 }
 
 interface Format {
@@ -105,7 +105,7 @@ export function readBody(
       }
     } catch (error) {
       complete = true;
-      events.failed(error);
+      events.failed(error as Error);
     }
   });
   body.on('end', () => {
@@ -115,7 +115,7 @@ export function readBody(
       format.end();
       events.done();
     } catch (error) {
-      events.failed(error);
+      events.failed(error as Error);
     }
   });
 }

@@ -15,9 +15,9 @@ interface Outgoing {
 interface ThinResponse {
   /** Always true: the SDK would drop an error body that is not in OpenAI's shape. */
   readonly ok: true;
-  readonly status: number;
   readonly headers: Map<string, string>;
-  readonly raw: Dispatcher.ResponseData;
+  /** Still pending, so that a network error keeps its code instead of becoming the SDK's. */
+  readonly raw: Promise<Dispatcher.ResponseData>;
 }
 
 type Built = Awaited<ReturnType<OpenAI['buildRequest']>>;
@@ -63,11 +63,11 @@ export class ThinClient extends OpenAI {
     return Promise.resolve({ req: { method: 'POST', body } as Built['req'], url: this.path, timeout: 0 });
   }
 
-  override async fetchWithTimeout(_url: unknown, init: { body?: unknown } | undefined): Promise<Response> {
+  override fetchWithTimeout(_url: unknown, init: { body?: unknown } | undefined): Promise<Response> {
     const { json, stop } = init?.body as Outgoing;
     const { path, headers } = this;
-    const raw = await this.pool.request({ method: 'POST', path, headers, body: json, signal: stop });
-    const response: ThinResponse = { ok: true, status: raw.statusCode, headers: noHeaders, raw };
-    return response as unknown as Response;
+    const raw = this.pool.request({ method: 'POST', path, headers, body: json, signal: stop });
+    const response: ThinResponse = { ok: true, headers: noHeaders, raw };
+    return Promise.resolve(response as unknown as Response);
   }
 }

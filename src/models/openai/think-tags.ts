@@ -27,10 +27,10 @@ export class ThinkTags {
   }
 
   add(piece: string): void {
-    if (this.state === 'answer') return this.sink.addText(piece);
     const text = this.held + piece;
     this.held = '';
-    if (this.state === 'start') this.open(text);
+    if (this.state === 'answer') this.sink.addText(text);
+    else if (this.state === 'start') this.open(text);
     else if (this.state === 'thinking') this.think(text);
     else if (text.trim()) {
       this.state = 'answer';
@@ -59,7 +59,8 @@ export class ThinkTags {
     if (end >= 0) {
       this.state = 'closed';
       this.sink.addThinking(text.slice(0, end));
-      return this.add(text.slice(end + closer.length));
+      this.add(text.slice(end + closer.length));
+      return;
     }
     const tail = text.lastIndexOf('<');
     const safe = tail >= 0 && closer.startsWith(text.slice(tail)) ? tail : text.length;

@@ -36,7 +36,8 @@ export class ToolCalls {
       arguments: typeof given === 'string' ? given : stringifyJson(given),
       vendor: fragment.extra_content ?? undefined,
     };
-    const size = news.name.length + news.arguments.length;
+    const vendorSize = news.vendor === undefined ? 0 : stringifyJson(news.vendor).length;
+    const size = news.name.length + news.arguments.length + vendorSize;
     const open = whole ? undefined : this.find(news);
     if (open && !startsAnother(open, news)) {
       open.id ||= news.id;

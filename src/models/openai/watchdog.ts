@@ -26,7 +26,7 @@ export class Watchdog {
     const patience = call.hasFallback ? Math.max(share, shortestPatienceMs) : Infinity;
     this.firstTokenMs = timeouts.first_token ?? patience;
     this.gapMs = timeouts.between_tokens ?? Math.min(patience, usualGapMs);
-    this.check();
+    this.checkAfter(Math.min(this.firstTokenMs, timeouts.total));
   }
 
   get hungUntilDeadline(): boolean {
@@ -45,20 +45,22 @@ export class Watchdog {
 
   private readonly check = (): void => {
     const now = Date.now();
-    const started = this.firstOutputMs !== undefined;
-    const silenceMs = started ? this.gapMs : this.firstTokenMs;
+    const { total } = this.timeouts;
+    const [setting, silenceMs] =
+      this.firstOutputMs === undefined ? ['first_token', this.firstTokenMs] : ['between_tokens', this.gapMs];
     const silenceLeft = this.lastOutputAt + silenceMs - now;
-    const totalLeft = this.startedAt + this.timeouts.total - now;
-    if (totalLeft <= 0) return this.expire(`did not finish within ${seconds(this.timeouts.total)} (timeouts.total)`);
-    if (silenceLeft <= 0) {
-      return this.expire(
-        `was silent for ${seconds(silenceMs)} (timeouts.${started ? 'between_tokens' : 'first_token'})`,
-      );
-    }
-    // Whole seconds, where the limit allows, let calls share one of Node's timer lists.
-    const wait = Math.min(silenceLeft, totalLeft, this.gapMs);
-    this.timer = setTimeout(this.check, wait > 1000 ? wait - (wait % 1000) : wait);
+    const totalLeft = this.startedAt + total - now;
+    if (totalLeft <= 0) this.expire(`did not finish within ${seconds(total)} (timeouts.total)`);
+    else if (silenceLeft <= 0) this.expire(`was silent for ${seconds(silenceMs)} (timeouts.${setting})`);
+    else this.checkAfter(Math.min(silenceLeft, totalLeft));
   };
+
+  /** Never sleeps longer than the gap, which starts to apply at the first output. */
+  private checkAfter(milliseconds: number): void {
+    const wait = Math.min(milliseconds, this.gapMs);
+    // Whole seconds, where the limit allows, let calls share one of Node's timer lists.
+    this.timer = setTimeout(this.check, wait > 1000 ? wait - (wait % 1000) : wait);
+  }
 }
 
 function seconds(milliseconds: number): string {
