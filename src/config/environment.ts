@@ -31,7 +31,7 @@ const hostNames = z.string().transform((list, context) => {
     return entries.map((entry) => new URL(`http://${entry}`).hostname);
   }
   context.addIssue('Write host names with commas between them, without a scheme or a wildcard');
-  return z.NEVER;
+  return [];
 });
 
 const variablesSchema = z.object({

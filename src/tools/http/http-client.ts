@@ -97,7 +97,10 @@ export class HttpClient {
     } catch (error) {
       const { code } = (error as ObservedFailure).cause as { code: string };
       if (!closedSocketCodes.includes(code) || request.signal.aborted) throw error;
-      return exchange(this.unpooled, request);
+      // The first request may have arrived, whatever becomes of the second.
+      return exchange(this.unpooled, request).catch(() => {
+        throw error;
+      });
     }
   }
 
