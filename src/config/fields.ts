@@ -7,17 +7,9 @@ export const text = z.string().trim().min(1, 'This is empty. Fill it in or remov
 
 /** One of a few words, in any letter case. */
 export function choice<const Word extends string>(...words: Word[]): z.ZodType<Word, Word> {
-  return z.preprocess(
-    (value: Word) =>
-      words.find(
-        (word) =>
-          word.toLowerCase() ===
-          String(value as unknown)
-            .trim()
-            .toLowerCase(),
-      ),
-    z.enum(words, { error: `Write one of: ${words.join(', ')}` }),
-  );
+  const match = (value: unknown): Word | undefined =>
+    words.find((word) => typeof value === 'string' && word.toLowerCase() === value.trim().toLowerCase());
+  return z.preprocess((value: Word) => match(value), z.enum(words, { error: `Write one of: ${words.join(', ')}` }));
 }
 
 export const httpUrl = text.superRefine((value, context) => {

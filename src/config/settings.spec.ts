@@ -139,6 +139,8 @@ describe('gateway.yaml', () => {
     ['agents:\n\ta: 1', ':2: YAML does not allow tabs'],
     ['models:\n  m: { model: ${M} }', 'needs quotes'],
     ['tools: &loop\n  a: *loop', 'contains itself'],
+    ['agents:\n  a:\n    model:\u00a0m\n    instructions: i', ':3: This line has a no-break'],
+    ['```yaml\nagents: {}\n```', ':1: This line is Markdown'],
     ['- a', 'Write a mapping'],
     ['agents:\n  a:', 'agents.a: This has no value'],
     ['agents:\n  a: { description: b }', 'either "instructions" or "instructions_file"'],
@@ -209,7 +211,12 @@ describe('.env', () => {
 
   it('refuses to cut a password at "#"', () => {
     writeFileSync('.env', 'A=1\nKEY=abc#def\n');
-    expect(() => loadDotEnv('.env', {})).toThrow('.env:2: KEY: The "#"');
+    expect(() => loadDotEnv('.env', {})).toThrow('.env:2: A "#" is ambiguous');
+  });
+
+  it('names a line that sets nothing, and knows a value of several lines', () => {
+    writeFileSync('.env', 'PEM="one\ntwo#\nthree" # note\nset REDIS_URL=redis://r\n');
+    expect(() => loadDotEnv('.env', {})).toThrow(/a problem:\n.*\.env:4: Write NAME=value/);
   });
 
   it('may be absent or a directory', () => {

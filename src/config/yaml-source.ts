@@ -13,11 +13,18 @@ const quoteHint = 'Put a value in quotes when it holds ": " or starts with a sig
 // The parser's own messages quote the source, which may be a secret.
 const syntaxHints: Partial<Record<ErrorCode, string>> = {
   DUPLICATE_KEY: 'This key appears twice. Remove or rename one',
-  TAB_AS_INDENT: 'YAML does not allow tabs for indentation. Use spaces',
   MULTIPLE_DOCS: 'A second YAML document starts here. Remove the "---"',
   BAD_DQ_ESCAPE: 'A backslash starts an escape inside double quotes. Use single quotes',
   TAG_RESOLVE_FAILED: 'A value that starts with "!" is a YAML tag. Put it in quotes',
 };
+
+// Causes that are hard to see, and that the parser often notices only on a later line.
+const suspectLines: readonly (readonly [RegExp, string])[] = [
+  [/^ *\t\s*[^\s#]/, 'YAML does not allow tabs for indentation. Use spaces'],
+  [/^ *(-|[\w-]+:)? *[\u00a0\u3000]/, 'This line has a no-break or full-width space. Type an ordinary one'],
+  [/^ *[\w-]+：/, 'This key ends in a full-width colon. Type ": "'],
+  [/^```/, 'This line is Markdown, not YAML. Remove it'],
+];
 
 function syntaxHint(code: ErrorCode, line: string): string {
   const hint = /[{[].*\{/.test(line)
@@ -44,19 +51,27 @@ function offsetOf(document: Document, path: Path): number {
 export function parseYaml(text: string, name: string, problems: Problems): Source | undefined {
   const document = parseDocument(text, { merge: true, stringKeys: true, intAsBigInt: true, prettyErrors: false });
   const faults = [...document.errors, ...document.warnings];
+  // A file with duplicate keys can still be checked for everything else.
+  let broken = faults.some(({ code }) => code !== 'DUPLICATE_KEY');
   const lines = text.split('\n');
   const hints = new Map<number, string>();
+  for (const [index, line] of broken ? lines.entries() : []) {
+    const [, hint] = suspectLines.find(([pattern]) => pattern.test(line)) ?? [];
+    if (hint) hints.set(index + 1, hint);
+  }
   for (const { code, pos } of faults) {
     const line = lineAt(text, pos[0]);
     if (!hints.has(line)) hints.set(line, syntaxHint(code, lines[line - 1] ?? ''));
   }
   visit(document, {
     Alias(_key, alias) {
-      if (!alias.resolve(document)) hints.set(lineAt(text, alias.range?.[0] ?? 0), `No such anchor. ${quoteHint}`);
+      if (alias.resolve(document)) return;
+      hints.set(lineAt(text, alias.range?.[0] ?? 0), `No such anchor. ${quoteHint}`);
+      broken = true;
     },
   });
-  for (const [line, hint] of hints) problems.add(`${name}:${line}`, hint);
-  if (hints.size > faults.filter(({ code }) => code === 'DUPLICATE_KEY').length) return undefined;
+  for (const [line, hint] of [...hints].sort(([one], [other]) => one - other)) problems.add(`${name}:${line}`, hint);
+  if (broken) return undefined;
 
   const locate: Locator = (path) =>
     `${name}:${lineAt(text, offsetOf(document, path))}${path.length ? `: ${formatPath(path)}` : ''}`;

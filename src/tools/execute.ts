@@ -57,9 +57,9 @@ function runBounded(
   let timer: NodeJS.Timeout;
   let onStop: () => void;
 
-  return new Promise((resolve, reject: (reason: unknown) => void) => {
+  return new Promise((resolve, reject) => {
     onStop = () => {
-      reject(stop?.reason);
+      reject(stop?.reason as Error);
       controller.abort(stop?.reason);
     };
     stop?.addEventListener('abort', onStop);
@@ -75,7 +75,9 @@ function runBounded(
         if (!signal.aborted) resolve(value);
       },
       (error: unknown) => {
-        if (!signal.aborted || (error instanceof ObservedFailure && !error.outcomeUnknown)) reject(error);
+        const hadNoEffect = error instanceof ObservedFailure && !error.outcomeUnknown;
+        // eslint-disable-next-line @typescript-eslint/prefer-promise-reject-errors -- a tool may throw anything
+        if (!signal.aborted || hadNoEffect) reject(error);
       },
     );
   }).finally(() => {
