@@ -5,7 +5,7 @@ import { modelSchema } from './model-schema.js';
 import { toolName, toolSchema } from './tool-schema.js';
 import { count, duration, timeout } from './values.js';
 
-export const webhookEvents = ['approval.requested', 'approval.resolved', 'run.finished'] as const;
+export const webhookEvents = ['approval.requested', 'approval.resolved', 'question.asked', 'run.finished'] as const;
 
 const secretPrefix = 'whsec_';
 

@@ -1,0 +1,74 @@
+import { applyDecorators, Body, Get, Post, Res } from '@nestjs/common';
+import { ApiBody, ApiHeader } from '@nestjs/swagger';
+import { AgentGateway } from '../gateway.js';
+import type { Page } from '../runs/paging.js';
+import type { Query } from '../runs/query.js';
+import { replyOf } from '../runs/run-error.js';
+import type { RunView } from '../runs/views.js';
+import { envelopes } from './dto/envelopes.js';
+import type { AgentDto } from './dto/replies.js';
+import { QueryDto } from './dto/requests.js';
+import { EventStream } from './http/event-stream.js';
+import { Exchange, Http } from './http/exchange.js';
+import { Valid } from './http/validation.pipe.js';
+import { GuardedController, Replies, RepliesWithRun, runReply, Streams, waitOf } from './routes.js';
+
+const validQuery = new Valid(QueryDto);
+
+const TakesQuery = (): MethodDecorator =>
+  applyDecorators(
+    ApiBody({
+      type: QueryDto,
+      examples: { question: { value: { session_id: 'demo-1', content: 'Where is order 12345?' } } },
+    }),
+    ApiHeader({ name: 'Idempotency-Key', required: false, description: 'The same for a request and all its retries.' }),
+  );
+
+function queryOf(exchange: Exchange, body: QueryDto, background?: boolean): Query {
+  const { tenant, userId } = exchange.viewer(body.user_id);
+  const { session_id: sessionId, time_zone: timeZone, agent, content, metadata, supersede } = body;
+  const { idempotencyKey } = exchange;
+  return { tenant, userId, sessionId, agent, content, timeZone, metadata, supersede, idempotencyKey, background };
+}
+
+@GuardedController('Agents')
+export class AgentController {
+  constructor(private readonly gateway: AgentGateway) {}
+
+  @Post('agent/query')
+  @TakesQuery()
+  @RepliesWithRun('Ask an agent, and wait for its answer')
+  async query(@Http() exchange: Exchange, @Body(validQuery) body: QueryDto): Promise<RunView> {
+    const attendance = exchange.attend(waitOf(body.wait_seconds));
+    return runReply(exchange, await this.gateway.runs.ask(queryOf(exchange, body), attendance));
+  }
+
+  @Post('agent/stream')
+  @TakesQuery()
+  @Streams('Ask an agent, and get its answer as it comes')
+  async stream(@Http() exchange: Exchange, @Body(validQuery) body: QueryDto, @Res() _reply: unknown): Promise<void> {
+    const stream = new EventStream(exchange, waitOf(body.wait_seconds));
+    stream.finish(replyOf(await this.gateway.runs.ask(queryOf(exchange, body), stream.attendance)));
+  }
+
+  @Post('agent/runs')
+  @TakesQuery()
+  @RepliesWithRun('Ask an agent in the background')
+  async submit(@Http() exchange: Exchange, @Body(validQuery) body: QueryDto): Promise<RunView> {
+    const attendance = exchange.attend(waitOf(body.wait_seconds ?? 0));
+    return runReply(exchange, await this.gateway.runs.ask(queryOf(exchange, body, true), attendance));
+  }
+
+  @Get('agents')
+  @Replies('List the agents', envelopes.agents)
+  listAgents(): Page<AgentDto> {
+    const agents = this.gateway.agents.list().filter(({ internal }) => !internal);
+    const items = agents.map(({ name, description, tools }, index) => ({
+      name,
+      description,
+      tools: tools.map((tool) => tool.name),
+      default: index === 0,
+    }));
+    return { items, next_cursor: null };
+  }
+}

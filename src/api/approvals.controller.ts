@@ -1,0 +1,54 @@
+import { Body, Get, Param, Post, Query } from '@nestjs/common';
+import { ApiBody } from '@nestjs/swagger';
+import { AgentGateway } from '../gateway.js';
+import type { Page } from '../runs/paging.js';
+import type { PauseView, RunView } from '../runs/views.js';
+import { envelopes } from './dto/envelopes.js';
+import { ApprovalsQueryDto, DecisionDto } from './dto/requests.js';
+import { Exchange, Http } from './http/exchange.js';
+import { Valid } from './http/validation.pipe.js';
+import { GuardedController, Replies, RepliesWithRun, runReply, waitOf } from './routes.js';
+
+/** An approver decides for the whole tenant. The user that the request names is the decider. */
+@GuardedController('Approvals')
+export class ApprovalsController {
+  constructor(private readonly gateway: AgentGateway) {}
+
+  @Get('approvals')
+  @Replies('List the approvals that wait, newest first', envelopes.approvals)
+  listApprovals(
+    @Http() exchange: Exchange,
+    @Query(new Valid(ApprovalsQueryDto)) query: ApprovalsQueryDto,
+  ): Promise<Page<PauseView>> {
+    const { agent, session_id: sessionId, user_id: userId } = query;
+    return this.gateway.reader.approvals({ tenant: exchange.viewer().tenant }, { agent, sessionId, userId }, query);
+  }
+
+  @Get('approvals/:id')
+  @Replies('Read an approval, decided or not', envelopes.approval)
+  getApproval(@Http() exchange: Exchange, @Param('id') id: string): Promise<PauseView> {
+    return this.gateway.reader.approval({ tenant: exchange.viewer().tenant }, id);
+  }
+
+  @Post('approvals/:id')
+  @ApiBody({
+    type: DecisionDto,
+    examples: {
+      approve: { value: { decision: 'approve' } },
+      deny: { value: { decision: 'deny', reason: 'Too much.' } },
+    },
+  })
+  @RepliesWithRun('Approve or deny a call, and wait for the run to go on')
+  async decide(
+    @Http() exchange: Exchange,
+    @Param('id') id: string,
+    @Body(new Valid(DecisionDto)) body: DecisionDto,
+  ): Promise<RunView> {
+    const { tenant, userId: by } = exchange.viewer();
+    const decision = { verdict: body.decision === 'approve' ? 'approved' : 'denied', by, reason: body.reason } as const;
+    return runReply(
+      exchange,
+      await this.gateway.runs.decide({ tenant }, id, decision, exchange.attend(waitOf(body.wait_seconds))),
+    );
+  }
+}

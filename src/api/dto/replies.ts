@@ -1,0 +1,118 @@
+import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
+import type { MessageView } from '../../runs/transcript.js';
+import type { PauseView, RunView, ToolCallView, UsageView } from '../../runs/views.js';
+
+// These classes only describe replies for the OpenAPI document. Open sets are strings, so that old clients keep working.
+const Text = (description?: string): PropertyDecorator => ApiProperty({ type: String, description });
+const TextOrNull = (description?: string): PropertyDecorator =>
+  ApiPropertyOptional({ type: String, nullable: true, description });
+const Time = (): PropertyDecorator => ApiProperty({ type: String, format: 'date-time' });
+const TimeOrNull = (): PropertyDecorator => ApiPropertyOptional({ type: String, format: 'date-time', nullable: true });
+const freeForm = { type: 'object', additionalProperties: true } as const;
+const toolStatuses = '`ok`, `error`, `denied`, `not_run`, or `unknown`: a write that may have taken effect.';
+
+@ApiSchema({ name: 'ToolCall' })
+class ToolCallDto implements ToolCallView {
+  @Text() name!: string;
+  @Text(toolStatuses) status!: ToolCallView['status'];
+}
+
+@ApiSchema({ name: 'Usage' })
+class UsageDto implements UsageView {
+  @ApiProperty({ type: 'integer', format: 'int64' }) input_tokens!: number;
+  @ApiProperty({ type: 'integer', format: 'int64' }) output_tokens!: number;
+  @ApiPropertyOptional({ type: Number, nullable: true, description: 'Null when the model has no price.' })
+  cost!: number | null;
+  @ApiPropertyOptional({ type: Boolean, description: 'The upstream reported no usage.' }) estimated?: boolean;
+}
+
+@ApiSchema({ name: 'RunError' })
+class RunErrorDto {
+  @ApiProperty({ type: 'integer' }) code!: number;
+  @Text() error!: string;
+  @Text() message!: string;
+}
+
+@ApiSchema({ name: 'Approval', description: 'An approval, or a question from the agent.' })
+export class ApprovalDto implements PauseView {
+  @Text() id!: string;
+  @Text('`approval` or `question`.') kind!: PauseView['kind'];
+  @Text('`pending`, `approved`, `denied`, `expired`, `answered` or `cancelled`.') status!: PauseView['status'];
+  @Text() run_id!: string;
+  @Text() session_id!: string;
+  @TextOrNull() user_id!: string | null;
+  @Text() agent!: string;
+  @Text() tool!: string;
+  @ApiProperty({ ...freeForm, description: 'Exactly what will be sent, with the bound values.' }) arguments!: object;
+  @Text('What the model said or thought when it made the call.') reasoning!: string;
+  @TextOrNull() question!: string | null;
+  @ApiPropertyOptional({ type: [String], nullable: true }) options!: string[] | null;
+  @Time() created_at!: string;
+  @Time() expires_at!: string;
+  @TimeOrNull() decided_at!: string | null;
+  @TextOrNull() decided_by!: string | null;
+  @TextOrNull() reason!: string | null;
+}
+
+@ApiSchema({ name: 'Run' })
+export class RunDto implements RunView {
+  @Text() run_id!: string;
+  @Text() session_id!: string;
+  @TextOrNull() user_id!: string | null;
+  @Text('Of the request that started the run.') trace_id!: string;
+  @Text() agent!: string;
+  @Text('`queued`, `running`, `waiting`, `completed`, `failed` or `cancelled`.') status!: RunView['status'];
+  @TextOrNull('The answer.') content!: string | null;
+  @ApiProperty({ type: 'array', items: freeForm }) attachments!: object[];
+  @ApiPropertyOptional({ ...freeForm, nullable: true }) structured!: object | null;
+  @ApiProperty({ type: 'array', items: freeForm }) sources!: object[];
+  @ApiProperty({ type: [ToolCallDto] }) tool_calls!: ToolCallDto[];
+  @ApiProperty({ type: [ApprovalDto] }) pending!: ApprovalDto[];
+  @ApiProperty({ type: 'array', items: freeForm }) steps!: object[];
+  @ApiProperty(freeForm) metadata!: object;
+  @Time() created_at!: string;
+  @TimeOrNull() finished_at!: string | null;
+  @ApiPropertyOptional({ type: RunErrorDto }) error!: RunErrorDto | null;
+  @ApiProperty({ type: UsageDto }) usage!: UsageDto;
+  @ApiProperty({ type: Boolean, description: "The content is the agent's fallback reply." }) degraded!: boolean;
+}
+
+@ApiSchema({ name: 'MessageToolCall' })
+class MessageToolCallDto {
+  @Text() id!: string;
+  @Text() name!: string;
+  @ApiProperty(freeForm) arguments!: object;
+}
+
+@ApiSchema({ name: 'Message' })
+export class MessageDto implements MessageView {
+  @Text('`user`, `assistant` or `tool`.') role!: MessageView['role'];
+  @Text() content!: string;
+  @Text() sender!: string;
+  @Text() receiver!: string;
+  @Text() run_id!: string;
+  @Time() created_at!: string;
+  @ApiProperty({ type: [MessageToolCallDto] }) tool_calls!: MessageToolCallDto[];
+  @TextOrNull() tool_call_id!: string | null;
+  @TextOrNull(`Of a tool's result: ${toolStatuses}`) status!: MessageView['status'];
+  @ApiProperty(freeForm) metadata!: object;
+}
+
+@ApiSchema({ name: 'Agent' })
+export class AgentDto {
+  @Text() name!: string;
+  @Text() description!: string;
+  @ApiProperty({ type: [String] }) tools!: string[];
+  @ApiProperty({ type: Boolean, description: 'It answers when a query names no agent.' }) default!: boolean;
+}
+
+@ApiSchema({ name: 'DeletedSession' })
+export class DeletedSessionDto {
+  @Text() session_id!: string;
+  @ApiProperty({ type: Boolean }) deleted!: boolean;
+}
+
+@ApiSchema({ name: 'Health' })
+export class HealthDto {
+  @Text() status!: string;
+}

@@ -1,0 +1,133 @@
+import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
+import { IsBoolean, IsDefined, IsIn, IsString, Matches, MaxLength } from 'class-validator';
+import { isTimeZone } from '../../runs/clock.js';
+import { type RunStatus, runStatuses } from '../../runs/session/record.js';
+import { Convert, IsData, IsId, IsWithin, maxIdLength, maxMetadataBytes, Rule } from './rules.js';
+
+const maxWaitSeconds = 3600;
+const maxReasonLength = 2000;
+const maxPageLimit = 1000;
+
+const id = { type: String, minLength: 1, maxLength: maxIdLength };
+const userId = { ...id, description: 'The user on whose behalf a trusted backend calls. Or send X-User-Id.' };
+const waitSeconds = {
+  type: Number,
+  minimum: 0,
+  maximum: maxWaitSeconds,
+  description: 'Answer 202 when the run takes longer. It goes on.',
+};
+
+@ApiSchema({ name: 'QueryRequest' })
+export class QueryDto {
+  @ApiProperty({ type: String, minLength: 1, example: 'Where is order 12345?' })
+  @IsDefined({ message: 'content is required' })
+  @Rule('isText', (value) =>
+    typeof value === 'string' && /\S/.test(value) ? undefined : 'must be text, and not blank',
+  )
+  content!: string;
+
+  @ApiPropertyOptional({ ...id, description: 'Turns of one session share their memory. Made up when absent.' })
+  @IsId()
+  session_id?: string;
+
+  @ApiPropertyOptional({ ...id, description: 'One of GET /agents. The first one when absent.' })
+  @IsId()
+  agent?: string;
+
+  @ApiPropertyOptional(userId)
+  @IsId()
+  user_id?: string;
+
+  @ApiPropertyOptional({ type: String, description: 'An IANA name such as Asia/Shanghai. UTC when absent.' })
+  @Rule('isTimeZone', (value) =>
+    typeof value === 'string' && isTimeZone(value) ? undefined : 'must be an IANA name such as Asia/Shanghai',
+  )
+  time_zone?: string;
+
+  @ApiPropertyOptional({
+    type: 'object',
+    additionalProperties: true,
+    description: 'Returned with the run, and given to tools.',
+  })
+  @IsData(maxMetadataBytes)
+  metadata?: Record<string, unknown>;
+
+  @ApiPropertyOptional(waitSeconds)
+  @IsWithin(0, maxWaitSeconds)
+  wait_seconds?: number;
+
+  @ApiPropertyOptional({
+    type: Boolean,
+    description: 'Cancel a run that waits for approval, and go on with this message.',
+  })
+  @IsBoolean()
+  supersede?: boolean;
+
+  @Rule('isEmpty', (value) =>
+    Array.isArray(value) && value.length === 0 ? undefined : 'are not supported by this version',
+  )
+  attachments?: never[];
+
+  @Rule('isAbsent', () => 'is not supported by this version')
+  output_schema?: never;
+}
+
+@ApiSchema({ name: 'DecisionRequest' })
+export class DecisionDto {
+  @ApiProperty({ type: String, description: '`approve` or `deny`.', example: 'approve' })
+  @IsDefined({ message: 'decision is required: approve or deny' })
+  @IsIn(['approve', 'deny'])
+  decision!: 'approve' | 'deny';
+
+  @ApiPropertyOptional({
+    type: String,
+    maxLength: maxReasonLength,
+    description: "Kept on the record. The model reads a denial's.",
+  })
+  @MaxLength(maxReasonLength)
+  @IsString()
+  reason?: string;
+
+  @ApiPropertyOptional(waitSeconds)
+  @IsWithin(0, maxWaitSeconds)
+  wait_seconds?: number;
+}
+
+export class UserQueryDto {
+  @ApiPropertyOptional(userId)
+  @IsId()
+  user_id?: string;
+}
+
+export class PageQueryDto extends UserQueryDto {
+  @ApiPropertyOptional({ type: 'integer', minimum: 1, maximum: maxPageLimit, default: 100 })
+  @Convert(Number)
+  @IsWithin(1, maxPageLimit, true)
+  limit = 100;
+
+  @ApiPropertyOptional({ type: String, description: "The previous page's next_cursor." })
+  @Convert((value) => (value === '' ? undefined : value))
+  @IsString()
+  cursor?: string;
+}
+
+export class ApprovalsQueryDto extends PageQueryDto {
+  @ApiPropertyOptional(id)
+  @IsId()
+  session_id?: string;
+
+  @ApiPropertyOptional(id)
+  @IsId()
+  agent?: string;
+}
+
+export class RunsQueryDto extends ApprovalsQueryDto {
+  @ApiPropertyOptional({ type: String })
+  @Convert((value) => (typeof value === 'string' ? value.toLowerCase() : value))
+  @Matches(/^[0-9a-f]{32}$/, { message: 'trace_id must be 32 hex digits' })
+  trace_id?: string;
+
+  @ApiPropertyOptional({ type: String, description: `One of: ${runStatuses.join(', ')}.` })
+  @IsIn(runStatuses)
+  status?: RunStatus;
+}

@@ -1,0 +1,53 @@
+import { type ArgumentsHost, Catch, type ExceptionFilter, HttpException } from '@nestjs/common';
+import { type ErrorName, GatewayError } from '../../core/errors.js';
+import { isObject } from '../../core/json.js';
+import { AgentGateway } from '../../gateway.js';
+import { RunError } from '../../runs/run-error.js';
+import { envelope, jsonType } from './envelope.js';
+import { Exchange } from './exchange.js';
+import { maxBodyBytes } from './json-body.js';
+
+const namesByStatus: Partial<Record<number, ErrorName>> = {
+  401: 'unauthorized',
+  403: 'forbidden',
+  404: 'not_found',
+  415: 'unsupported_media_type',
+};
+
+/** Also for what Nest and Fastify refuse by themselves. */
+function toGatewayError(thrown: unknown): GatewayError {
+  const status = thrown instanceof HttpException ? thrown.getStatus() : isObject(thrown) && thrown.statusCode;
+  if (!(thrown instanceof Error) || typeof status !== 'number' || status >= 500) return GatewayError.from(thrown);
+  if (status === 413) return new GatewayError('body_too_large', `The body is larger than ${maxBodyBytes} bytes.`);
+  return new GatewayError(namesByStatus[status] ?? 'invalid_request', thrown.message);
+}
+
+/** The one place where an error becomes a reply. */
+@Catch()
+export class ErrorFilter implements ExceptionFilter {
+  constructor(private readonly gateway: AgentGateway) {}
+
+  catch(thrown: unknown, host: ArgumentsHost): void {
+    this.answer(thrown, Exchange.in(host));
+  }
+
+  answer(thrown: unknown, { reply, outgoing, trace, stream }: Exchange): void {
+    const error = toGatewayError(thrown);
+    const { status, retryAfterMs = 1000 } = error;
+    if (!(error instanceof RunError)) {
+      const fields = { trace_id: trace.traceId, error: error.error };
+      if (status === 500) this.gateway.logger.error({ ...fields, err: error }, 'request failed');
+      else this.gateway.logger.info(fields, 'request refused');
+    }
+    if (outgoing.headersSent) return stream?.finish(error);
+    if (status === 401) reply.header('www-authenticate', 'Bearer');
+    if (status === 429 || status === 503)
+      reply.header('retry-after', String(Math.max(1, Math.ceil(retryAfterMs / 1000))));
+    reply
+      .status(status)
+      .header('content-type', jsonType)
+      .header('x-trace-id', trace.traceId)
+      .header('x-error', error.error);
+    reply.send(envelope(trace.traceId, error));
+  }
+}

@@ -1,0 +1,100 @@
+import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import { type ArgumentsHost, createParamDecorator } from '@nestjs/common';
+import type { Principal } from '../../access/principal.js';
+import { GatewayError } from '../../core/errors.js';
+import type { TraceContext } from '../../core/tracing.js';
+import { readTraceContext } from '../../observability/index.js';
+import { Attendance, type AttendanceOptions } from '../../runs/attendance.js';
+import type { Viewer } from '../../runs/viewer.js';
+import { isId, idRule } from '../dto/rules.js';
+
+const exchangeKey = Symbol('exchange');
+
+/** What Fastify's and Express's requests and replies have in common, since a host application may use either. */
+export interface Request {
+  readonly raw?: IncomingMessage;
+  readonly headers: IncomingHttpHeaders;
+  [exchangeKey]?: Exchange;
+}
+
+export interface Reply {
+  readonly raw?: ServerResponse;
+  status(status: number): Reply;
+  header(name: string, value: string): Reply;
+  getHeaders(): OutgoingHttpHeaders;
+  send(body: string): unknown;
+  hijack?(): unknown;
+}
+
+/** One request and its reply. */
+export class Exchange {
+  readonly trace: TraceContext;
+  readonly incoming: IncomingMessage;
+  readonly outgoing: ServerResponse;
+  /** Set by the guard. */
+  principal?: Principal;
+  /** Set when the reply is an event stream, which ends with the outcome in place of a status. */
+  stream?: { finish(outcome: unknown): void };
+
+  private constructor(
+    request: Request,
+    readonly reply: Reply,
+  ) {
+    this.incoming = request.raw ?? (request as IncomingMessage);
+    this.outgoing = reply.raw ?? (reply as unknown as ServerResponse);
+    this.trace = readTraceContext(this.header('traceparent'), this.header('tracestate'));
+  }
+
+  static of(request: Request, reply: Reply): Exchange {
+    return (request[exchangeKey] ??= new Exchange(request, reply));
+  }
+
+  static in(host: ArgumentsHost): Exchange {
+    return Exchange.of(host.getArgByIndex(0), host.getArgByIndex(1));
+  }
+
+  /** An empty header counts as absent. */
+  header(name: string): string | undefined {
+    const value = this.incoming.headers[name];
+    return typeof value === 'string' && value !== '' ? value : undefined;
+  }
+
+  get idempotencyKey(): string | undefined {
+    return this.idHeader('Idempotency-Key');
+  }
+
+  /** The tenant, and the user that the credentials fix or that the request names. */
+  viewer(named?: string): Viewer {
+    if (!this.principal) throw new Error('This route has no guard.');
+    const { tenant, userId: fixed } = this.principal;
+    const header = this.idHeader('X-User-Id');
+    if (named !== undefined && header !== undefined && named !== header) {
+      throw new GatewayError('invalid_request', 'user_id and X-User-Id name different users. Send one of them.');
+    }
+    const userId = named ?? header ?? fixed;
+    if (fixed !== undefined && userId !== fixed) {
+      throw new GatewayError('forbidden', 'These credentials belong to one user, and cannot name another.');
+    }
+    return { tenant, userId };
+  }
+
+  /** Makes this caller wait for a run, for as long as its connection is open. */
+  attend(options: Omit<AttendanceOptions, 'trace'> = {}): Attendance {
+    const attendance = new Attendance({ ...options, trace: this.trace });
+    const { outgoing } = this;
+    if (outgoing.destroyed) attendance.leave();
+    else outgoing.on('close', () => outgoing.writableFinished || attendance.leave());
+    return attendance;
+  }
+
+  private idHeader(name: string): string | undefined {
+    const sent = this.header(name.toLowerCase());
+    if (sent === undefined) return undefined;
+    const value = Buffer.from(sent, 'latin1').toString();
+    if (isId(value) && !value.includes('\uFFFD')) return value;
+    throw new GatewayError('invalid_request', `${name} ${idRule}, in UTF-8.`);
+  }
+}
+
+/** Injects the `Exchange`. */
+export const Http = createParamDecorator((_data: unknown, context) => Exchange.in(context));

@@ -1,0 +1,47 @@
+import type { PipeTransform, Type } from '@nestjs/common';
+import { getMetadataStorage, validateSync } from 'class-validator';
+import { GatewayError } from '../../core/errors.js';
+import { isObject } from '../../core/json.js';
+import { conversionsOf } from '../dto/rules.js';
+
+const options = {
+  stopAtFirstError: true,
+  skipUndefinedProperties: true,
+  validationError: { target: false, value: false },
+};
+
+const squash = (name: string): string => name.toLowerCase().replace(/[_-]/g, '');
+const invalid = (message: string): GatewayError => new GatewayError('invalid_request', message);
+
+/** Checks a body or a query string against a class. `null` means absent, and an unknown field is named. */
+export class Valid<Dto extends object> implements PipeTransform<unknown, Dto> {
+  private readonly fields: ReadonlySet<string>;
+  private readonly conversions: ReturnType<typeof conversionsOf>;
+
+  constructor(private readonly type: Type<Dto>) {
+    const rules = getMetadataStorage().getTargetValidationMetadatas(type, '', true, false);
+    this.fields = new Set(rules.map((rule) => rule.propertyName));
+    this.conversions = conversionsOf(type);
+  }
+
+  transform(input: unknown): Dto {
+    if (!isObject(input)) throw invalid('The body must be a JSON object, sent as Content-Type: application/json.');
+    const dto = new this.type();
+    for (const [name, value] of Object.entries(input)) {
+      if (value === null || value === undefined) continue;
+      if (!this.fields.has(name)) throw this.unknown(name);
+      const convert = this.conversions.get(name);
+      (dto as Record<string, unknown>)[name] = convert ? convert(value) : value;
+    }
+    const problems = validateSync(dto, options).flatMap(({ constraints = {} }) => Object.values(constraints));
+    if (problems.length > 0) throw invalid(`${problems.join('; ')}.`);
+    return dto;
+  }
+
+  private unknown(name: string): GatewayError {
+    const fields = [...this.fields];
+    const meant = fields.find((field) => squash(field) === squash(name));
+    const hint = meant ? `Did you mean "${meant}"?` : `The fields are: ${fields.join(', ')}.`;
+    return invalid(`Unknown field "${name.slice(0, 100)}". ${hint}`);
+  }
+}

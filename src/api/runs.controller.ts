@@ -1,0 +1,68 @@
+import { Get, Param, Post, Query, Res } from '@nestjs/common';
+import { ApiHeader } from '@nestjs/swagger';
+import { GatewayError } from '../core/errors.js';
+import { AgentGateway } from '../gateway.js';
+import type { Page } from '../runs/paging.js';
+import { replyOf } from '../runs/run-error.js';
+import { runView, type RunView } from '../runs/views.js';
+import { envelopes } from './dto/envelopes.js';
+import { RunsQueryDto, UserQueryDto } from './dto/requests.js';
+import { EventStream } from './http/event-stream.js';
+import { Exchange, Http } from './http/exchange.js';
+import { Valid } from './http/validation.pipe.js';
+import { GuardedController, Replies, Streams } from './routes.js';
+
+const validUser = new Valid(UserQueryDto);
+
+function lastEventIdOf(exchange: Exchange): number | undefined {
+  const id = exchange.header('last-event-id');
+  if (id === undefined) return undefined;
+  if (!/^\d{1,9}$/.test(id))
+    throw new GatewayError('invalid_request', "Last-Event-ID must be the id of one of this run's events.");
+  return Number(id);
+}
+
+@GuardedController('Runs')
+export class RunsController {
+  constructor(private readonly gateway: AgentGateway) {}
+
+  @Get('runs')
+  @Replies('List runs, newest first', envelopes.runs)
+  listRuns(@Http() exchange: Exchange, @Query(new Valid(RunsQueryDto)) query: RunsQueryDto): Promise<Page<RunView>> {
+    const { status, agent, session_id: sessionId, trace_id: traceId } = query;
+    return this.gateway.reader.runs(exchange.viewer(query.user_id), { status, agent, sessionId, traceId }, query);
+  }
+
+  @Get('runs/:id')
+  @Replies('Read a run, whatever its status', envelopes.run)
+  async getRun(
+    @Http() exchange: Exchange,
+    @Param('id') id: string,
+    @Query(validUser) query: UserQueryDto,
+  ): Promise<RunView> {
+    return runView(await this.gateway.reader.run(exchange.viewer(query.user_id), id));
+  }
+
+  @Get('runs/:id/events')
+  @ApiHeader({ name: 'Last-Event-ID', required: false, description: 'Continue after this event.' })
+  @Streams("Replay a run's steps, and follow it to its end")
+  async streamRun(
+    @Http() exchange: Exchange,
+    @Param('id') id: string,
+    @Query(validUser) query: UserQueryDto,
+    @Res() _reply: unknown,
+  ): Promise<void> {
+    const stream = new EventStream(exchange, { lastEventId: lastEventIdOf(exchange) });
+    stream.finish(replyOf(await this.gateway.runs.attach(exchange.viewer(query.user_id), id, stream.attendance)));
+  }
+
+  @Post('runs/:id/cancel')
+  @Replies('Cancel a run. Waits for a write in flight', envelopes.run)
+  async cancelRun(
+    @Http() exchange: Exchange,
+    @Param('id') id: string,
+    @Query(validUser) query: UserQueryDto,
+  ): Promise<RunView> {
+    return runView(await this.gateway.runs.cancel(exchange.viewer(query.user_id), id, exchange.attend()));
+  }
+}

@@ -1,0 +1,38 @@
+import { Delete, Get, Param, Query } from '@nestjs/common';
+import { ApiParam } from '@nestjs/swagger';
+import { AgentGateway } from '../gateway.js';
+import type { Page } from '../runs/paging.js';
+import type { MessageView } from '../runs/transcript.js';
+import { envelopes } from './dto/envelopes.js';
+import type { DeletedSessionDto } from './dto/replies.js';
+import { PageQueryDto, UserQueryDto } from './dto/requests.js';
+import { Exchange, Http } from './http/exchange.js';
+import { Valid } from './http/validation.pipe.js';
+import { GuardedController, Replies } from './routes.js';
+
+@GuardedController('Sessions')
+@ApiParam({ name: 'id', type: String, example: 'demo-1' })
+export class SessionsController {
+  constructor(private readonly gateway: AgentGateway) {}
+
+  @Get('sessions/:id/messages')
+  @Replies("List a session's messages, oldest first", envelopes.messages)
+  listMessages(
+    @Http() exchange: Exchange,
+    @Param('id') id: string,
+    @Query(new Valid(PageQueryDto)) query: PageQueryDto,
+  ): Promise<Page<MessageView>> {
+    return this.gateway.reader.messages(exchange.viewer(query.user_id), id, query);
+  }
+
+  @Delete('sessions/:id')
+  @Replies('Cancel its runs, and remove a session', envelopes.deletedSession)
+  async deleteSession(
+    @Http() exchange: Exchange,
+    @Param('id') id: string,
+    @Query(new Valid(UserQueryDto)) query: UserQueryDto,
+  ): Promise<DeletedSessionDto> {
+    await this.gateway.runs.deleteSession(exchange.viewer(query.user_id), id);
+    return { session_id: id, deleted: true };
+  }
+}

@@ -1,0 +1,36 @@
+import { type DynamicModule, Module } from '@nestjs/common';
+import { DiscoveryModule } from '@nestjs/core';
+import { AgentController } from './api/agent.controller.js';
+import { ApprovalsController } from './api/approvals.controller.js';
+import { HealthController } from './api/health.controller.js';
+import { RunsController } from './api/runs.controller.js';
+import { SessionsController } from './api/sessions.controller.js';
+import { loadSettings, type Settings } from './config/settings.js';
+import { AgentGateway } from './gateway.js';
+import { type AgentGatewayOptions, optionsToken, settingsToken } from './options.js';
+
+@Module({})
+export class AgentGatewayModule {
+  /** Adds the gateway's routes to an application, and makes agents of its `@Agent` providers. */
+  static forRoot(options: AgentGatewayOptions = {}): DynamicModule {
+    return gatewayModule(options, () =>
+      loadSettings({ config: options.config, env: options.env, requireModel: false }),
+    );
+  }
+}
+
+export function gatewayModule(options: AgentGatewayOptions, settings: () => Settings): DynamicModule {
+  const controllers = [AgentController, RunsController, ApprovalsController, SessionsController];
+  return {
+    module: AgentGatewayModule,
+    global: true,
+    imports: [DiscoveryModule],
+    controllers: options.healthRoutes === false ? controllers : [...controllers, HealthController],
+    providers: [
+      { provide: optionsToken, useValue: options },
+      { provide: settingsToken, useFactory: settings },
+      AgentGateway,
+    ],
+    exports: [AgentGateway],
+  };
+}

@@ -1,0 +1,18 @@
+export type { Authenticate, Principal } from './access/principal.js';
+export { Agent, ModelProvider } from './agents/decorators.js';
+export type { AgentDefinition } from './agents/definition.js';
+export type { GatewayFileInput } from './config/settings.js';
+export { ConfigurationError, errorCodes, type ErrorName, GatewayError } from './core/errors.js';
+export type { Delta } from './core/events.js';
+export type { Logger } from './core/logger.js';
+export { type Block, callsOf, type Message, resultOf, textOf, type ToolStatus } from './core/messages.js';
+export type { Model, ModelReply, ModelRequest } from './core/model.js';
+export { type Caller, type Effect, type Tool, type ToolContext, ToolError } from './core/tool.js';
+export type { Operation, Span, SpanOutcome, Tracer } from './core/tracing.js';
+export type { Usage } from './core/usage.js';
+export { AgentGateway } from './gateway.js';
+export { AgentGatewayModule } from './gateway.module.js';
+export type { AgentGatewayOptions } from './options.js';
+export { RunError } from './runs/run-error.js';
+export type { PauseView, RunView } from './runs/views.js';
+export { defineTool } from './tools/define-tool.js';

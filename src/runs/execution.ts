@@ -1,0 +1,156 @@
+import type { RunnableAgent } from '../core/agent.js';
+import { GatewayError } from '../core/errors.js';
+import type { Logger } from '../core/logger.js';
+import { Span, type Tracer } from '../core/tracing.js';
+import type { Attendance } from './attendance.js';
+import { endingAfter } from './ending.js';
+import type { Entry } from './journal/entries.js';
+import { historyOf } from './journal/history.js';
+import { Journal } from './journal/journal.js';
+import { reason } from './reason.js';
+import { report } from './report.js';
+import { advance, type Ending, LeaseLost, release } from './session/holding.js';
+import type { Run, SessionRecord } from './session/record.js';
+import { entriesBefore, type RunState, type Session, stateOf } from './session/session.js';
+import type { Sessions } from './sessions.js';
+import { Tenure } from './tenure.js';
+
+export interface Agents {
+  find(name?: string): RunnableAgent | undefined;
+}
+
+export interface ExecutionServices {
+  readonly sessions: Sessions;
+  readonly agents: Agents;
+  readonly tracer: Tracer;
+  readonly logger: Logger;
+  readonly approvalTtlMs: number;
+  readonly backgroundWaitMs: number;
+}
+
+/** One attempt at a run, from taking its lease to letting go. */
+export class Execution {
+  readonly tenure: Tenure;
+  /** Resolves to nothing when the lease was lost. Never rejects. */
+  readonly outcome: Promise<RunState | undefined>;
+  private readonly controller = new AbortController();
+  private readonly journal: Journal;
+  private readonly span: Span;
+  private renewing = false;
+  private handingOver = false;
+
+  constructor(
+    private readonly services: ExecutionServices,
+    session: Session,
+    private readonly run: Run,
+    token: string,
+    private readonly attendance?: Attendance,
+  ) {
+    const { tenant, userId, id: sessionId } = session.record;
+    const state = stateOf(session, run);
+    const scope = { tenant, userId, sessionId, runId: run.id, agent: run.agent };
+    this.span = new Span(services.tracer, scope, { kind: 'agent' }, attendance?.trace ?? run.trace);
+    this.tenure = new Tenure(services.sessions, session, token, this);
+    this.journal = new Journal(state.entries, (entries) => this.write(entries));
+    attendance?.show(state);
+    this.outcome = this.execute(session);
+  }
+
+  /** Stops after any write in flight, and leaves the run to another replica. */
+  handOver(error: GatewayError): void {
+    this.handingOver = true;
+    this.attendance?.dismiss(error);
+    this.controller.abort(error);
+  }
+
+  /** Also how a holder learns of a cancellation or of a lost lease while the model takes its time. */
+  renew(): void {
+    if (this.renewing) return;
+    this.renewing = true;
+    this.tenure.commit([]).then(
+      () => (this.renewing = false),
+      (error: unknown) => this.controller.abort(error),
+    );
+  }
+
+  notice({ runs: [head] }: SessionRecord): void {
+    if (head?.id === this.run.id && head.cancel) this.controller.abort(new GatewayError('run_cancelled', 'Cancelled.'));
+  }
+
+  committed(session: Session): void {
+    const [head] = session.record.runs;
+    this.notice(session.record);
+    if (head?.id === this.run.id && this.attendance?.streams) this.attendance.show(stateOf(session, head), true);
+  }
+
+  storeDown(error: GatewayError): boolean {
+    this.attendance?.dismiss(error);
+    return !this.handingOver;
+  }
+
+  private async execute(session: Session): Promise<RunState | undefined> {
+    const { agents, logger, backgroundWaitMs } = this.services;
+    const { run, journal } = this;
+    const agent = agents.find(run.agent);
+    let error: GatewayError | undefined;
+    let ending: Ending;
+    try {
+      if (!agent) throw new GatewayError('agent_not_found', `The agent ${run.agent} is no longer configured.`);
+      ending = { status: (await this.answer(agent, session)) ? 'completed' : 'waiting' };
+    } catch (thrown) {
+      error = GatewayError.from(thrown);
+      ending = endingAfter({ error, run, agent, maxWaitMs: backgroundWaitMs }, journal);
+    }
+    const state = await this.release(ending).catch((thrown: unknown) => {
+      error = thrown instanceof LeaseLost ? undefined : GatewayError.from(thrown);
+      return undefined;
+    });
+    report(logger, this.span, { run: state?.run, entries: journal.entries, error, durationMs: this.tenure.elapsedMs });
+    return state;
+  }
+
+  private async answer(agent: RunnableAgent, session: Session): Promise<boolean> {
+    const { run, journal, tenure, span, attendance, controller } = this;
+    const { logger, approvalTtlMs } = this.services;
+    const { tenant, userId, sessionId } = span.scope;
+    const caller = { tenant, userId, sessionId, timeZone: run.timeZone, metadata: run.metadata };
+    const { signal } = controller;
+    const scope = { agent, caller, runId: run.id, journal, tenure, signal, span, logger, approvalTtlMs };
+    const conversation = historyOf([...entriesBefore(session, run), ...journal.entries.slice(0, 1)]);
+    const remainingMs = agent.limits.timeoutMs - tenure.elapsedMs;
+    const timer = setTimeout(() => controller.abort(timedOut(agent)), remainingMs);
+    try {
+      const emit = attendance?.streams ? attendance.delta : undefined;
+      return (await reason(scope, conversation, Date.now() + remainingMs, emit)) !== undefined;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  private async write(entries: readonly Entry[]): Promise<void> {
+    const startsWrite = entries.some((entry) => entry.kind === 'start' && entry.effect === 'write');
+    await this.tenure.commit(entries, (record, progress, moment) => {
+      const change = advance(record, progress, moment);
+      return startsWrite && !this.controller.signal.aborted ? { ...change, durable: true } : change;
+    });
+  }
+
+  private async release(ending: Ending): Promise<RunState | undefined> {
+    const { tenure, attendance } = this;
+    let run: Run | undefined;
+    await this.journal.close(async (entries) => {
+      const change = await tenure.commit(entries, (record, progress, moment) =>
+        release(record, progress, ending, attendance?.left === false, moment),
+      );
+      run = change.ended[0] ?? change.record.runs[0];
+    });
+    const state = run && stateOf(tenure.session, run);
+    if (state) attendance?.show(state, true);
+    return state;
+  }
+}
+
+function timedOut({ limits }: RunnableAgent): GatewayError {
+  const message = `The run took longer than its timeout of ${limits.timeoutMs} ms. The same request continues it.`;
+  return new GatewayError('run_timeout', message);
+}

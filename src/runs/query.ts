@@ -1,0 +1,79 @@
+import { randomUUID } from 'node:crypto';
+import { GatewayError } from '../core/errors.js';
+import { isObject, stringifyJson } from '../core/json.js';
+import type { Message } from '../core/messages.js';
+import type { TraceContext } from '../core/tracing.js';
+import { timeNote } from './clock.js';
+import type { Agents } from './execution.js';
+import { digest, newRunId, sessionKey } from './ids.js';
+import type { Request } from './session/admission.js';
+
+/** A message for an agent, whichever protocol brought it. */
+export interface Query {
+  readonly tenant: string;
+  readonly userId?: string;
+  readonly sessionId?: string;
+  readonly agent?: string;
+  readonly content: string;
+  readonly timeZone?: string;
+  readonly metadata?: Readonly<Record<string, unknown>>;
+  readonly supersede?: boolean;
+  readonly idempotencyKey?: string;
+  readonly background?: boolean;
+}
+
+/** Refuses a query that no agent could answer, before anything is stored. */
+export function requestOf(query: Query, agents: Agents, trace: TraceContext): Request {
+  const { tenant, userId, content, timeZone, metadata, supersede, idempotencyKey, background } = query;
+  const agent = agents.find(query.agent);
+  if (!agent || agent.internal) {
+    throw new GatewayError('agent_not_found', `There is no agent named ${query.agent ?? ''}. GET /agents lists them.`);
+  }
+  const keyHash = idempotencyKey === undefined ? undefined : digest([tenant, userId, idempotencyKey], 32);
+  // Without a session id, a key's retries must still meet in one session.
+  const sessionId = query.sessionId ?? (keyHash ? digest(['session', keyHash], 32) : randomUUID());
+  const caller = { tenant, userId, sessionId, timeZone, metadata };
+  for (const tool of agent.tools) tool.checkCaller(caller);
+
+  const at = Date.now();
+  const id = newRunId(sessionKey(tenant, sessionId));
+  const details = metadata && stringifyJson(sorted(metadata));
+  const fingerprint = digest([sessionId, agent.name, content, timeZone, details === '{}' ? undefined : details], 20);
+  const blocks = [
+    { type: 'text', text: content },
+    { type: 'context', text: timeNote(at, timeZone) },
+  ] as const;
+  const message: Message = { role: 'user', sender: 'user', receiver: agent.name, blocks };
+  return {
+    tenant,
+    sessionId,
+    userId,
+    supersede,
+    key: keyHash === undefined ? undefined : { hash: keyHash },
+    question: { kind: 'question', runId: id, at, message },
+    // A background run's caller is answered by the 202.
+    run: {
+      id,
+      agent: agent.name,
+      status: 'queued',
+      fingerprint,
+      trace,
+      timeZone,
+      metadata,
+      background,
+      replied: background,
+      createdAt: at,
+    },
+  };
+}
+
+/** The order of a map's keys can differ between a request and its retry. */
+function sorted(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(sorted);
+  if (!isObject(value)) return value;
+  return Object.fromEntries(
+    Object.keys(value)
+      .sort()
+      .map((key) => [key, sorted(value[key])]),
+  );
+}

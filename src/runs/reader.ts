@@ -1,0 +1,76 @@
+import { parseJson } from '../core/json.js';
+import type { Store } from '../store/store.js';
+import { isRunId, keyOf, readNumberedId, sessionKey } from './ids.js';
+import { type Page, pageOfIndex, type PageRequest } from './paging.js';
+import { type RunFilter, runIdOf, runQuery } from './run-index.js';
+import { documentNames, findRun } from './session/change.js';
+import { approvalNotFound } from './session/decisions.js';
+import { readEntry, readRecord, type RunState } from './session/session.js';
+import { type MessageView, transcript } from './transcript.js';
+import { canSee, runNotFound, sessionNotFound, type Viewer } from './viewer.js';
+import { type PauseView, pauseViews, runView, type RunView } from './views.js';
+
+/** Answers questions about runs and sessions from the store alone, so every replica gives the same answers. */
+export class RunReader {
+  constructor(private readonly store: Store) {}
+
+  /** With `known`, reads only the entries that came since. */
+  async state(runId: string, known?: RunState): Promise<RunState | undefined> {
+    if (!isRunId(runId)) return undefined;
+    const key = keyOf(runId);
+    const snapshot = await this.store.read(key, { documents: [documentNames.run(runId)] });
+    const record = readRecord(snapshot);
+    const [document] = snapshot.documents;
+    const run = findRun(record, runId, () => document && parseJson(document));
+    if (!run) return undefined;
+    const entries = known?.entries ?? [];
+    const [from, to] = [(run.from ?? Infinity) + entries.length, run.to ?? record.length];
+    const more = from < to ? await this.store.readLog(key, from, to) : [];
+    return { record, run, entries: [...entries, ...more.map(readEntry)] };
+  }
+
+  async run(viewer: Viewer, runId: string): Promise<RunState> {
+    const state = await this.state(runId);
+    if (!state || !canSee(viewer, state.record)) throw runNotFound();
+    return state;
+  }
+
+  runs(viewer: Viewer, filter: RunFilter, page: PageRequest): Promise<Page<RunView>> {
+    return this.list(viewer, filter, page, (state) => [runView(state)]);
+  }
+
+  approvals(viewer: Viewer, filter: RunFilter, page: PageRequest): Promise<Page<PauseView>> {
+    return this.list(viewer, { ...filter, status: 'waiting' }, page, (state) =>
+      pauseViews(state).filter(({ kind, status }) => kind === 'approval' && status === 'pending'),
+    );
+  }
+
+  async approval(viewer: Viewer, id: string): Promise<PauseView> {
+    const { runId = '', index = 0 } = readNumberedId(id) ?? {};
+    const state = await this.state(runId);
+    const view = state && canSee(viewer, state.record) ? pauseViews(state)[index] : undefined;
+    if (view?.kind !== 'approval') throw approvalNotFound();
+    return view;
+  }
+
+  async messages(viewer: Viewer, sessionId: string, page: PageRequest): Promise<Page<MessageView>> {
+    const key = sessionKey(viewer.tenant, sessionId);
+    const record = readRecord(await this.store.read(key, {}));
+    if (!canSee(viewer, record)) throw sessionNotFound();
+    return transcript(this.store, key, record.length, page);
+  }
+
+  private list<Item>(
+    viewer: Viewer,
+    filter: RunFilter,
+    page: PageRequest,
+    view: (state: RunState) => Item[],
+  ): Promise<Page<Item>> {
+    const query = runQuery(viewer.tenant, { ...filter, userId: viewer.userId ?? filter.userId });
+    return pageOfIndex(this.store, query, page, async (entry) => {
+      const state = await this.state(runIdOf(entry));
+      const listed = state && canSee(viewer, state.record) && (filter.status ?? state.run.status) === state.run.status;
+      return listed ? view(state) : [];
+    });
+  }
+}

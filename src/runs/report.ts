@@ -1,0 +1,40 @@
+import type { GatewayError } from '../core/errors.js';
+import type { Logger } from '../core/logger.js';
+import type { Span } from '../core/tracing.js';
+import type { Entry } from './journal/entries.js';
+import type { Run } from './session/record.js';
+import { usageOf } from './views.js';
+
+export interface Attempt {
+  /** Absent when the lease was lost. */
+  readonly run?: Run;
+  readonly entries: readonly Entry[];
+  readonly error?: GatewayError;
+  readonly durationMs: number;
+}
+
+/** Ends the run's span and writes its log line. */
+export function report(logger: Logger, span: Span, { run, entries, error, durationMs }: Attempt): void {
+  const { tenant, sessionId, runId, agent } = span.scope;
+  const status = run?.status ?? 'abandoned';
+  const usage = usageOf(entries);
+  const trouble = status === 'failed' || status === 'abandoned' || run?.degraded === true;
+  span.end({ status, usage, error: trouble ? (error?.error ?? 'lease_lost') : undefined });
+  const fields = {
+    trace_id: span.traceId,
+    run_id: runId,
+    tenant,
+    session_id: sessionId,
+    agent,
+    status,
+    duration_ms: durationMs,
+    model_calls: entries.filter((entry) => entry.kind === 'reply').length,
+    tool_calls: entries.filter((entry) => entry.kind === 'start').length,
+    input_tokens: usage.inputTokens,
+    output_tokens: usage.outputTokens,
+    cost: usage.cost,
+  };
+  if (!trouble) return logger.info(fields, 'run finished');
+  const level = error?.error === 'internal_error' ? 'error' : 'warn';
+  logger[level]({ ...fields, degraded: run?.degraded, error: error?.error, err: error }, 'run finished');
+}

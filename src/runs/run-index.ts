@@ -1,0 +1,57 @@
+import type { IndexEntry, IndexQuery } from '../store/store.js';
+import { sessionKey } from './ids.js';
+import { type Run, type RunStatus, runStatuses, type SessionRecord } from './session/record.js';
+import type { Observer } from './sessions.js';
+
+/** An unfinished run leaves its index by a commit. This only bounds what a lost session leaves behind. */
+const unfinishedKeepMs = 90 * 24 * 3_600_000;
+
+export interface RunFilter {
+  readonly status?: RunStatus;
+  readonly sessionId?: string;
+  readonly traceId?: string;
+  readonly agent?: string;
+  readonly userId?: string;
+}
+
+const indexName = (tenant: string, status: RunStatus): string => `runs:${status}:${tenant}`;
+const field = (name: string, value: string): string => `|${name}=${encodeURIComponent(value)}|`;
+
+/** A run is in one index per tenant and status. Its member spells out whatever a list can filter by. */
+function entryOf({ tenant, userId }: SessionRecord, run: Run): IndexEntry {
+  let member = run.id + field('a', run.agent) + field('t', run.trace.traceId);
+  for (const traceId of run.laterTraceIds ?? []) member += field('t', traceId);
+  if (userId !== undefined) member += field('u', userId);
+  return { index: indexName(tenant, run.status), member, score: run.createdAt };
+}
+
+export function runIdOf({ member }: IndexEntry): string {
+  return member.slice(0, member.indexOf('|'));
+}
+
+export function indexRuns(ttlMs: number): Observer {
+  return (before, { record }, change, effects) => {
+    if (change.erase) effects.erasedIndexes.push(...runStatuses.map((status) => indexName(before.tenant, status)));
+    for (const run of [...record.runs, ...change.ended]) {
+      const previous = earlierVersion(before, run);
+      if (previous?.status === run.status && previous.laterTraceIds === run.laterTraceIds) continue;
+      if (previous) effects.unindex.push(entryOf(before, previous));
+      const keepMs = run.finishedAt === undefined ? unfinishedKeepMs : ttlMs + run.finishedAt - run.createdAt;
+      effects.index.push({ ...entryOf(record, run), keepMs });
+    }
+  };
+}
+
+export function earlierVersion({ runs, latest }: SessionRecord, { id }: Run): Run | undefined {
+  return runs.find((run) => run.id === id) ?? (latest?.id === id ? latest : undefined);
+}
+
+export function runQuery(tenant: string, filter: RunFilter): Omit<IndexQuery, 'limit'> {
+  const fields = Object.entries({ a: filter.agent, t: filter.traceId, u: filter.userId });
+  return {
+    indexes: (filter.status ? [filter.status] : runStatuses).map((status) => indexName(tenant, status)),
+    keepMs: unfinishedKeepMs,
+    containing: fields.flatMap(([name, value]) => (value === undefined ? [] : [field(name, value)])),
+    key: filter.sessionId === undefined ? undefined : sessionKey(tenant, filter.sessionId),
+  };
+}

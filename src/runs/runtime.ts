@@ -1,0 +1,79 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Settings } from '../config/settings.js';
+import { GatewayError } from '../core/errors.js';
+import type { Logger } from '../core/logger.js';
+import type { Tracer } from '../core/tracing.js';
+import type { Jobs } from '../store/jobs.js';
+import type { Store } from '../store/store.js';
+import { Background } from './background.js';
+import type { Agents } from './execution.js';
+import { Executor } from './executor.js';
+import { Follower } from './follower.js';
+import { RunReader } from './reader.js';
+import { indexRuns } from './run-index.js';
+import { Runs } from './runs.js';
+import { Sessions } from './sessions.js';
+import { Sweeper } from './sweeper.js';
+import { Webhooks } from './webhooks.js';
+
+export interface RuntimeParts {
+  readonly store: Store;
+  readonly jobs: Jobs;
+  readonly agents: Agents;
+  readonly tracer: Tracer;
+  readonly logger: Logger;
+  readonly settings: Pick<Settings['file'], 'sessions' | 'approvals' | 'background' | 'webhooks'>;
+  /** The largest of any agent's model, in tokens. */
+  readonly contextWindow: number;
+}
+
+/** Generous, since the journal's JSON holds more than a model is sent. */
+const journalSizePerToken = 16;
+
+/** One replica's runs, put together. */
+export class Runtime {
+  readonly runs: Runs;
+  readonly reader: RunReader;
+  private readonly executor: Executor;
+  private readonly follower: Follower;
+  private readonly background: Background;
+  private readonly webhooks: Webhooks;
+  private readonly sweeper: Sweeper;
+
+  constructor({ store, jobs, agents, tracer, logger, settings, contextWindow }: RuntimeParts) {
+    const { ttl: ttlMs, lease: leaseMs } = settings.sessions;
+    const webhooks = (this.webhooks = new Webhooks(settings.webhooks, store, logger));
+    const historySize = Math.max(contextWindow, 128_000) * journalSizePerToken;
+    const sessions = new Sessions(store, {
+      ttlMs,
+      leaseMs,
+      historySize,
+      observers: [indexRuns(ttlMs), webhooks.observer],
+    });
+    const waits = { approvalTtlMs: settings.approvals.ttl, backgroundWaitMs: settings.background.max_wait };
+    const reader = (this.reader = new RunReader(store));
+    const executor = (this.executor = new Executor({ sessions, agents, tracer, logger, ...waits }, leaseMs));
+    const follower = (this.follower = new Follower(sessions, reader, executor));
+    const background = (this.background = new Background(jobs, executor, settings.background));
+    this.sweeper = new Sweeper(store, executor, background, webhooks, logger);
+    this.runs = new Runs({ store, sessions, reader, executor, follower, background, agents, logger, keyTtlMs: ttlMs });
+  }
+
+  start(): void {
+    this.background.start();
+    this.sweeper.start();
+  }
+
+  /** Takes no new work, lets runs finish for `timeoutMs`, and hands the rest to other replicas. */
+  async drain(timeoutMs: number): Promise<void> {
+    const deadline = Date.now() + timeoutMs;
+    const message = 'This replica is shutting down. Send the same request again: nothing will be done twice.';
+    const error = (this.runs.closed = new GatewayError('shutting_down', message, { retryAfterMs: 1000 }));
+    await Promise.all([this.sweeper.stop(), this.background.stop()]);
+    while (!(this.executor.idle && this.follower.idle) && Date.now() < deadline) await sleep(25);
+    const handedOver = this.executor.handOver(error);
+    this.follower.dismissAll(error);
+    await handedOver;
+    await this.webhooks.close();
+  }
+}

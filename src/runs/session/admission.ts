@@ -1,0 +1,167 @@
+import { GatewayError } from '../../core/errors.js';
+import { resultMessage, textOf } from '../../core/messages.js';
+import { callsAt } from '../../core/loop.js';
+import type { Entry, QuestionEntry } from '../journal/entries.js';
+import {
+  type Change,
+  documentNames,
+  findRun,
+  type Moment,
+  unchanged,
+  withDocument,
+  withRecord,
+  withRun,
+  withTrace,
+} from './change.js';
+import { isFinished, openPauses, type Pause, type Run, type SessionRecord } from './record.js';
+import { append, cancel, take } from './turns.js';
+
+export const maxWaitingTurns = 16;
+const retryWindowMs = 5 * 60_000;
+/** A new background run is handed to the job queue at once; the sweeper only makes sure. */
+const jobCheckMs = 10_000;
+
+export interface Request {
+  readonly tenant: string;
+  readonly sessionId: string;
+  readonly userId?: string;
+  /** The run that it becomes, unless it is a retry or an answer. */
+  readonly run: Run;
+  readonly question: QuestionEntry;
+  readonly supersede?: boolean;
+  /** Its `Idempotency-Key`. `claimedAt` is set when an earlier request had claimed it. */
+  readonly key?: { readonly hash: string; readonly claimedAt?: number };
+  /** Why no new run may be admitted now. A retry still finds its run. */
+  readonly refusal?: GatewayError;
+}
+
+/** What an `Idempotency-Key` led to. It outlives the key's claim for as long as the session lives. */
+interface KeyDocument {
+  readonly runId: string;
+  readonly fingerprint: string;
+}
+
+export interface Admission extends Change {
+  readonly runId: string;
+  /** `joined`: a retry that only watches. `blocked`: refused because that run waits for approval. */
+  readonly as: 'admitted' | 'joined' | 'blocked';
+}
+
+export function keyReused(): GatewayError {
+  const message = 'This Idempotency-Key was already used with another body. Use a new key for each new request.';
+  return new GatewayError('idempotency_key_reused', message);
+}
+
+/** Decides what a message is: a retry, the answer to the agent's question, or a new turn. */
+export function admit(record: SessionRecord, log: readonly Entry[], request: Request, moment: Moment): Admission {
+  const { tenant, sessionId, userId, key, run } = request;
+  if (record.id && record.userId !== userId) {
+    const message = 'No such session for this user. A session belongs to the user_id that opened it.';
+    throw new GatewayError('session_not_found', message);
+  }
+  const original = key ? findByKey(record, request, key, moment) : findByFingerprint(record, run.fingerprint, moment);
+  if (original) return retry(record, original, request, moment);
+
+  let change = unchanged(record);
+  if (!record.id) change = withRecord(change, { tenant, id: sessionId, userId });
+  const [head] = record.runs;
+  if (head?.status === 'waiting' && request.supersede) change = cancel(change, head.id, 'superseded', moment);
+  else if (head?.status === 'waiting') {
+    const open = openPauses(head);
+    if (!open[0] || open.some((pause) => pause.kind === 'approval'))
+      return { ...change, runId: head.id, as: 'blocked' };
+    return admitted(answer(change, log, head, open[0], request, moment), head.id, request);
+  }
+  return admitted(enqueue(change, request, moment), run.id, request);
+}
+
+function findByKey(
+  record: SessionRecord,
+  { run }: Request,
+  { hash, claimedAt = Infinity }: NonNullable<Request['key']>,
+  moment: Moment,
+): Run | undefined {
+  const earlier = moment.document(documentNames.key(hash)) as KeyDocument | undefined;
+  if (earlier && earlier.fingerprint !== run.fingerprint) throw keyReused();
+  if (earlier) return findRun(record, earlier.runId, moment.document);
+  if (claimedAt <= (record.erasedAt ?? 0)) {
+    const message = 'The run of this Idempotency-Key was deleted with its session. Use a new key to ask again.';
+    throw new GatewayError('run_deleted', message);
+  }
+  return undefined;
+}
+
+/** The safety net for callers that retry without a key. */
+function findByFingerprint({ runs, latest }: SessionRecord, fingerprint: string, { now }: Moment): Run | undefined {
+  const matches = (run: Run): boolean =>
+    run.fingerprint === fingerprint ||
+    // "Yes" to a second question is a new answer, once the caller has seen that question.
+    (run.answerFingerprint === fingerprint && !(run.replied && openPauses(run).at(0)?.kind === 'ask'));
+  const unfinished = runs.find(matches);
+  if (unfinished || !latest || !matches(latest) || now - (latest.finishedAt ?? 0) >= retryWindowMs) return unfinished;
+  if (latest.status === 'failed' || latest.resumable) return runs.length === 0 ? latest : undefined;
+  return latest.replied ? undefined : latest;
+}
+
+function retry(record: SessionRecord, run: Run, request: Request, moment: Moment): Admission {
+  const change = unchanged(record);
+  const continues = isFinished(run) && run.resumable && record.runs.length === 0;
+  if (!continues || record.latest?.id !== run.id) return { ...change, runId: run.id, as: 'joined' };
+  const { background, replied } = request.run;
+  const ending = { finishedAt: undefined, to: undefined, error: undefined, cancel: undefined };
+  const flags = { background, replied, resumable: undefined, degraded: undefined };
+  const resumed: Run = { ...run, ...ending, ...flags, ...withTrace(run, request.run.trace.traceId), status: 'queued' };
+  return { ...start(withRecord(change, { runs: [resumed] }), request, moment), runId: run.id, as: 'admitted' };
+}
+
+function enqueue(change: Change, request: Request, moment: Moment): Change {
+  const { runs } = change.record;
+  if (request.refusal) throw request.refusal;
+  if (runs.length > maxWaitingTurns) {
+    const message = `This session already has ${maxWaitingTurns} turns waiting. Send this one when they have finished.`;
+    throw new GatewayError('session_busy', message, { retryAfterMs: 1000 });
+  }
+  const { run, question } = request;
+  const queued = withRecord(change, { runs: [...runs, run] });
+  if (runs.length === 0 && !run.background && moment.offer) return take(queued, moment, question);
+  const stored = withDocument(queued, documentNames.question(run.id), question);
+  return runs.length === 0 ? start(stored, request, moment) : withRecord(stored, { watched: true });
+}
+
+function start(change: Change, request: Request, moment: Moment): Change {
+  const [head] = change.record.runs;
+  if (!head || !request.run.background) return take(change, moment);
+  return withRun(change, head.id, { status: 'queued', background: true, wakeAt: moment.now + jobCheckMs });
+}
+
+/** The message becomes the result of the `ask_user` call that waits for it. */
+function answer(
+  change: Change,
+  log: readonly Entry[],
+  run: Run,
+  pause: Pause,
+  request: Request,
+  moment: Moment,
+): Change {
+  const at = moment.now;
+  const reply = log.findLast((entry) => entry.kind === 'reply');
+  const call = reply && callsAt(reply.step, reply.message).find(({ step }) => step === pause.step);
+  if (!call) throw new Error(`The journal of run ${run.id} lacks the question at step ${pause.step}.`);
+  const result = resultMessage(call.block, run.agent, 'ok', textOf(request.question.message));
+  const message = { ...result, metadata: { answer: true } };
+  const decision = { verdict: 'answered', at, by: request.userId } as const;
+  const answered = withRun(change, run.id, {
+    ...withTrace(run, request.run.trace.traceId),
+    answerFingerprint: request.run.fingerprint,
+    replied: request.run.replied,
+    pauses: run.pauses?.map((other) => (other === pause ? { ...pause, decision } : other)),
+  });
+  return start(append(answered, [{ kind: 'result', step: pause.step, at, message }]), request, moment);
+}
+
+function admitted(change: Change, runId: string, { key, run }: Request): Admission {
+  if (!key) return { ...change, runId, as: 'admitted' };
+  const document: KeyDocument = { runId, fingerprint: run.fingerprint };
+  const keyed = withDocument(withRecord(change, { keyed: true }), documentNames.key(key.hash), document);
+  return { ...keyed, runId, as: 'admitted' };
+}

@@ -1,0 +1,61 @@
+import { callsAt } from '../../core/loop.js';
+import { type Message, resultOf, textOf } from '../../core/messages.js';
+import { executeTool } from '../../tools/execute.js';
+import type { PreparedCall } from './approval.js';
+import type { RunScope, ToolResult } from './scope.js';
+
+export function reasoningOf(reply: Message): string {
+  return textOf(reply) || textOf(reply, 'thinking');
+}
+
+/** Stores that the call starts, then runs it under a span. */
+export async function invoke(scope: RunScope, call: PreparedCall): Promise<ToolResult> {
+  const { agent, caller, runId, journal, signal } = scope;
+  const { step, tool, args } = call;
+  const timeoutMs = tool.effect === 'write' ? tool.timeoutMs : undefined;
+  signal.throwIfAborted();
+  if (!journal.find('start', step)) {
+    journal.add({ kind: 'start', step, at: Date.now(), tool: tool.name, effect: tool.effect, timeoutMs });
+  }
+  await journal.flush();
+  if (timeoutMs !== undefined) {
+    await scope.tenure.cover(timeoutMs);
+    if (signal.aborted) return { status: 'not_run', text: 'Not run: the turn was stopped before this call was sent.' };
+  }
+
+  const span = scope.span.child({ kind: 'tool', tool: tool.name, callId: call.block.id });
+  const context = {
+    ...caller,
+    agent: agent.name,
+    runId,
+    reasoning: reasoningOf(call.reply),
+    idempotencyKey: `${runId}-${tool.effect === 'read' ? step : firstAttempt(scope, call)}`,
+    traceId: span.traceId,
+    traceHeaders: span.headers,
+  };
+  try {
+    const result = await executeTool(tool, args, context, { signal, maxResultBytes: agent.limits.maxToolResultBytes });
+    const { status, cause } = result;
+    span.end({ status, error: status === 'ok' ? undefined : `tool_${status}` });
+    if (status !== 'ok') {
+      scope.logger.warn({ trace_id: span.traceId, run_id: runId, tool: tool.name, status, err: cause }, 'tool failed');
+    }
+    return result;
+  } catch (error) {
+    span.end({ error: 'interrupted' });
+    throw error;
+  }
+}
+
+/** When the model repeats a call that failed or may have, the backend must see the key of the first attempt. */
+function firstAttempt({ journal }: RunScope, { step, block }: PreparedCall): string {
+  let first: string | undefined;
+  const calls = journal.entries.flatMap((entry) => (entry.kind === 'reply' ? callsAt(entry.step, entry.message) : []));
+  for (const earlier of calls) {
+    if (earlier.step === step) break;
+    const result = journal.find('result', earlier.step);
+    if (!result || earlier.block.name !== block.name || earlier.block.arguments !== block.arguments) continue;
+    first = resultOf(result.message)?.status === 'ok' ? undefined : (first ?? earlier.step);
+  }
+  return first ?? step;
+}

@@ -1,0 +1,70 @@
+import { parseJson } from '../core/json.js';
+import { callsOf, type Message, resultOf, textOf, type ToolStatus } from '../core/messages.js';
+import type { Store } from '../store/store.js';
+import { numberedId, readNumberedId } from './ids.js';
+import { badCursor, type Page, type PageRequest } from './paging.js';
+import { readEntry, sizeOf } from './session/session.js';
+import { timeOf } from './views.js';
+
+const entriesPerRead = 64;
+const maxPageSize = 8 * 1024 * 1024;
+
+export interface MessageView {
+  readonly role: Message['role'];
+  readonly content: string;
+  readonly sender: string;
+  readonly receiver: string;
+  readonly run_id: string;
+  readonly created_at: string;
+  readonly tool_calls: readonly { readonly id: string; readonly name: string; readonly arguments: object }[];
+  readonly tool_call_id: string | null;
+  readonly status: ToolStatus | null;
+  readonly metadata: object;
+}
+
+/** A page of a session's messages, oldest first. The cursor names a run and a position in the journal. */
+export async function transcript(
+  store: Store,
+  key: string,
+  length: number,
+  page: PageRequest,
+): Promise<Page<MessageView>> {
+  const start = page.cursor === undefined ? { runId: '', index: 0 } : readNumberedId(page.cursor);
+  if (!start) throw badCursor();
+  const items: MessageView[] = [];
+  let { runId, index } = start;
+  let size = 0;
+  while (index < length && items.length < page.limit && size < maxPageSize) {
+    const to = index + Math.min(entriesPerRead, page.limit - items.length, length - index);
+    const texts = await store.readLog(key, index, to);
+    for (const entry of texts.map(readEntry)) {
+      if (entry.kind === 'question') runId = entry.runId;
+      if ('message' in entry) items.push(messageView(entry.message, runId, entry.at));
+    }
+    size += sizeOf(texts);
+    index = to;
+  }
+  return { items, next_cursor: index < length ? numberedId(runId, index) : null };
+}
+
+function messageView(message: Message, runId: string, at: number): MessageView {
+  const result = resultOf(message);
+  // The model reads the user's answer to its question as a tool's result.
+  const answers = message.metadata?.answer === true;
+  return {
+    role: answers ? 'user' : message.role,
+    content: result?.text ?? textOf(message),
+    sender: answers ? 'user' : message.sender,
+    receiver: message.receiver,
+    run_id: runId,
+    created_at: timeOf(at),
+    tool_calls: callsOf(message).map((call) => ({
+      id: call.id,
+      name: call.name,
+      arguments: parseJson(call.arguments) as object,
+    })),
+    tool_call_id: result?.callId ?? null,
+    status: result?.status ?? null,
+    metadata: message.metadata ?? {},
+  };
+}

@@ -1,0 +1,86 @@
+import type { AddressInfo } from 'node:net';
+import { NestFactory } from '@nestjs/core';
+import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { ErrorFilter } from './api/http/error.filter.js';
+import { Exchange, type Reply } from './api/http/exchange.js';
+import { maxBodyBytes, parseBody } from './api/http/json-body.js';
+import { serveOpenApi } from './api/openapi.js';
+import { assertServable, type Settings } from './config/settings.js';
+import { ConfigurationError } from './core/errors.js';
+import { AgentGateway } from './gateway.js';
+import { gatewayModule } from './gateway.module.js';
+import { createLogger, nestLogger } from './observability/index.js';
+import type { AgentGatewayOptions } from './options.js';
+
+/** A session id of 256 characters, percent-encoded. */
+const maxParamLength = 4096;
+const receiveTimeoutMs = 120_000;
+/** After the drain, how long replies have to reach their callers. */
+const lastRepliesMs = 2000;
+
+export interface Server {
+  readonly url: string;
+  close(): Promise<void>;
+}
+
+/** The gateway as a service of its own, on Fastify. */
+export async function startServer(settings: Settings, options: AgentGatewayOptions = {}): Promise<Server> {
+  assertServable(settings);
+  const logger = options.logger ?? createLogger(settings.logLevel);
+  const adapter = new FastifyAdapter({
+    bodyLimit: maxBodyBytes,
+    keepAliveTimeout: settings.keepAliveMs,
+    requestTimeout: receiveTimeoutMs,
+    return503OnClosing: false,
+    routerOptions: { maxParamLength },
+    skipMiddie: true,
+    frameworkErrors: (error: Error, request: FastifyRequest, reply: FastifyReply) =>
+      filter.answer(error, Exchange.of(request, reply as Reply)),
+  });
+  const app = await NestFactory.create<NestFastifyApplication>(
+    gatewayModule({ ...options, logger }, () => settings),
+    adapter,
+    {
+      logger: nestLogger(logger),
+      bodyParser: false,
+      abortOnError: false,
+    },
+  );
+  const filter: ErrorFilter = new ErrorFilter(app.get(AgentGateway));
+  const fastify = adapter.getInstance();
+  fastify.removeAllContentTypeParsers();
+  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (request, bytes: Buffer, done) => {
+    try {
+      done(null, parseBody(bytes, request.headers['content-type']));
+    } catch (error) {
+      done(error as Error);
+    }
+  });
+  serveOpenApi(app.useGlobalFilters(filter));
+
+  const { server } = fastify;
+  fastify.addHook('preClose', (done) => {
+    // A pooled connection that falls idle from now on would otherwise hold the process for its keep-alive time.
+    const idle = setInterval(() => server.closeIdleConnections(), 20);
+    const rest = setTimeout(() => server.closeAllConnections(), lastRepliesMs);
+    server.once('close', () => [idle, rest].forEach(clearTimeout));
+    [idle, rest].forEach((timer) => timer.unref());
+    done();
+  });
+  await listen(app, settings);
+  const host = settings.host.includes(':') ? `[${settings.host}]` : settings.host;
+  return { url: `http://${host}:${(server.address() as AddressInfo).port}`, close: () => app.close() };
+}
+
+async function listen(app: NestFastifyApplication, { host, port }: Settings): Promise<void> {
+  await app.init();
+  try {
+    await app.listen(port, host);
+  } catch (error) {
+    await app.close();
+    throw new ConfigurationError(
+      `Cannot listen on ${host}:${port} (${(error as Error).message}). Change HOST or PORT.`,
+    );
+  }
+}
