@@ -1,0 +1,125 @@
+import { invalidTimes } from '../commit-times.js';
+import { listPage } from '../listing.js';
+import type { Commit, IndexEntry, IndexQuery, Selection, Snapshot, Store, Task } from '../store.js';
+import { taskTtlMs } from '../store.js';
+import { type Database, text } from './database.js';
+import { scanOf, writeIndexes } from './indexes.js';
+import { expiringTables } from './schema.js';
+import { findSession, readEntries, readSnapshot, writeSession } from './sessions.js';
+
+const purgeEveryMs = 60_000;
+const rowsPerPurge = 100;
+
+/** Every query leaves out expired rows, so purging them is only a matter of disk space. */
+export class EmbeddedStore implements Store {
+  readonly exclusive = true;
+  private readonly listeners: ((key: string) => void)[] = [];
+  // The database logs a failure, and the next round tries again.
+  private readonly purging = setInterval(() => void this.purge().catch(() => undefined), purgeEveryMs).unref();
+
+  constructor(private readonly database: Database) {}
+
+  read(key: string, selection: Selection): Promise<Snapshot> {
+    const { database } = this;
+    return database.read(() => readSnapshot(database, findSession(database, key, Date.now()), selection));
+  }
+
+  async commit(commit: Commit, onConflict: Selection): Promise<Snapshot | undefined> {
+    const invalid = invalidTimes(commit);
+    if (invalid) throw invalid;
+    const conflict = await this.database.write(() => this.apply(commit, onConflict));
+    if (commit.notify && !conflict) {
+      for (const listener of this.listeners) queueMicrotask(() => listener(commit.key));
+    }
+    if (commit.durable) await this.database.sync();
+    return conflict;
+  }
+
+  readLog(key: string, from: number, to: number): Promise<string[]> {
+    return this.database.read(() => {
+      const session = findSession(this.database, key, Date.now());
+      return session ? readEntries(this.database, session, from, to) : [];
+    });
+  }
+
+  list(query: IndexQuery): Promise<IndexEntry[]> {
+    const scans = [...new Set(query.indexes)].map((index) => scanOf(this.database, index, query));
+    return listPage(scans, query);
+  }
+
+  claim(name: string, value: string, ttlMs: number): Promise<string | undefined> {
+    const { database } = this;
+    return database.write(() => {
+      const now = Date.now();
+      const sql = 'SELECT CAST(value AS BLOB) FROM claims WHERE name = ? AND expires_at > ?';
+      const earlier = database.row(sql, [name, now]) as [Buffer] | undefined;
+      if (!earlier) database.run('REPLACE INTO claims VALUES (?, ?, ?)', [name, now + ttlMs, value]);
+      return earlier && text(earlier[0]);
+    });
+  }
+
+  takeTasks(dueBy: number, retryAt: number, limit: number): Promise<Task[]> {
+    const { database } = this;
+    return database.write(() => {
+      const due = database.rows(
+        `SELECT key, NULL, due_at FROM sessions WHERE due_at <= ?1 AND expires_at > ?2
+         UNION ALL SELECT id, CAST(payload AS BLOB), due_at FROM tasks WHERE due_at <= ?1 AND expires_at > ?2
+         ORDER BY due_at LIMIT ?3`,
+        [dueBy, Date.now(), Math.max(limit, 0)],
+      ) as [string, Buffer | null][];
+      return due.map(([id, payload]) => {
+        const sql = payload
+          ? 'UPDATE tasks SET due_at = ? WHERE id = ?'
+          : 'UPDATE sessions SET due_at = ? WHERE key = ?';
+        database.run(sql, [retryAt, id]);
+        return payload ? { id, payload: text(payload) } : { id };
+      });
+    });
+  }
+
+  async postponeTask({ id, payload }: Required<Task>, dueAt: number): Promise<void> {
+    const sql = 'UPDATE tasks SET due_at = ?, payload = ? WHERE id = ?';
+    await this.database.write(() => this.database.run(sql, [dueAt, payload, id]));
+  }
+
+  async finishTask(id: string): Promise<void> {
+    await this.database.write(() => this.database.run('DELETE FROM tasks WHERE id = ?', [id]));
+  }
+
+  onChange(listener: (key: string) => void): void {
+    this.listeners.push(listener);
+  }
+
+  async ping(): Promise<void> {
+    await this.database.read(() => this.database.row('SELECT 1 FROM sessions LIMIT 1', []));
+  }
+
+  close(): Promise<void> {
+    clearInterval(this.purging);
+    this.database.close();
+    return Promise.resolve();
+  }
+
+  /** Deletes what has expired, a batch per tick. */
+  async purge(): Promise<void> {
+    for (const table of expiringTables) {
+      const sql = `DELETE FROM ${table} WHERE rowid IN (SELECT rowid FROM ${table} WHERE expires_at <= ? LIMIT ?)`;
+      let deleted: number;
+      do deleted = await this.database.write(() => this.database.run(sql, [Date.now(), rowsPerPurge]).changes);
+      while (deleted >= rowsPerPurge);
+    }
+  }
+
+  private apply(commit: Commit, onConflict: Selection): Snapshot | undefined {
+    const { database } = this;
+    const now = Date.now();
+    const session = findSession(database, commit.key, now);
+    if ((session?.version ?? '') !== commit.expected) return readSnapshot(database, session, onConflict);
+    writeSession(database, session, commit, now);
+    writeIndexes(database, commit);
+    for (const { id, payload = '' } of commit.tasks ?? []) {
+      database.run('REPLACE INTO tasks VALUES (?, ?, ?, ?)', [id, now, now + taskTtlMs, payload]);
+    }
+    return undefined;
+  }
+}
