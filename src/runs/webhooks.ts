@@ -1,5 +1,6 @@
 import { Webhook } from 'standardwebhooks';
 import { Agent, request } from 'undici';
+import type { WebhookSettings } from '../config/settings.js';
 import { parseJson, stringifyJson } from '../core/json.js';
 import type { Logger } from '../core/logger.js';
 import { randomHex } from '../core/random.js';
@@ -17,10 +18,9 @@ const maxInFlight = 256;
 const maxDelayMs = 3_600_000;
 const giveUpMs = 3 * 24 * 3_600_000;
 
-export interface WebhookSettings {
-  readonly url: string;
-  readonly secret: string;
-  readonly events: readonly string[];
+interface WebhookEvent {
+  readonly type: WebhookSettings['events'][number];
+  readonly data: object;
 }
 
 interface Delivery {
@@ -42,12 +42,12 @@ export class Webhooks {
     private readonly store: Store,
     private readonly logger: Logger,
   ) {
-    this.hooks = settings.map(({ url, secret, events }) => {
-      const signer = secret.startsWith('whsec_')
-        ? new Webhook(secret)
-        : new Webhook(Buffer.from(secret), { format: 'raw' });
-      return { id: digest([url]), url, events, signer };
-    });
+    this.hooks = settings.map(({ url, secret, events }) => ({
+      id: digest([url]),
+      url,
+      events,
+      signer: new Webhook(secret),
+    }));
   }
 
   readonly observer: Observer = (before, after, change, { tasks }) => {
@@ -116,8 +116,8 @@ export class Webhooks {
   }
 }
 
-function eventsOf(before: SessionRecord, after: Session, { ended }: Change): { type: string; data: object }[] {
-  const events: { type: string; data: object }[] = [];
+function eventsOf(before: SessionRecord, after: Session, { ended }: Change): WebhookEvent[] {
+  const events: WebhookEvent[] = [];
   for (const run of [...ended, ...after.record.runs.slice(0, 1)]) {
     const state = stateOf(after, run);
     const earlier = earlierVersion(before, run)?.pauses ?? [];

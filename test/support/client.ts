@@ -54,10 +54,17 @@ export class Client {
       onEvent: ({ event, id, data }) => events.push({ event: event!, id, data: parseJson(data) }),
     });
     const done = new Promise<StreamEvent[]>((resolve) => {
-      response.body.setEncoding('utf8').on('data', (text) => parser.feed(text));
+      const decoder = new TextDecoder();
+      response.body.on('data', (bytes) => parser.feed(decoder.decode(bytes, { stream: true })));
       response.body.on('error', () => undefined).on('close', () => resolve(events));
     });
-    return { status: response.statusCode, headers: response.headers, events, done, close: () => response.body.destroy() };
+    return {
+      status: response.statusCode,
+      headers: response.headers,
+      events,
+      done,
+      close: () => response.body.destroy(),
+    };
   }
 
   private send(method: string, path: string, body: unknown, { headers, signal }: CallOptions = {}) {
@@ -80,7 +87,7 @@ export function streamedText(events: StreamEvent[]) {
 
 /** Polls until `check` gives something truthy, and resolves to it. */
 export async function until<T>(check: () => T | Promise<T>, timeoutMs = 30_000): Promise<NonNullable<T>> {
-  for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; ) {
+  for (const deadline = Date.now() + timeoutMs; Date.now() < deadline;) {
     const value = await check();
     if (value) return value;
     await new Promise((resolve) => setTimeout(resolve, 20));

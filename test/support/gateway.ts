@@ -29,7 +29,11 @@ export function temporaryDirectory() {
 }
 
 /** The whole service in this process, on a free loopback port. */
-export async function startGateway({ config, env, ...options }: GatewayOptions & AgentGatewayOptions): Promise<Gateway> {
+export async function startGateway({
+  config,
+  env,
+  ...options
+}: GatewayOptions & AgentGatewayOptions): Promise<Gateway> {
   const directory = temporaryDirectory();
   const logs: any[] = [];
   const logger = createLogger('info', { write: (line) => logs.push(JSON.parse(line)) });
@@ -51,7 +55,8 @@ export type GatewayProcess = Gateway & {
 /** The built command as a process of its own, in an empty directory. Rejects with its output if it does not start. */
 export async function spawnGateway({ config, env }: GatewayOptions): Promise<GatewayProcess> {
   const directory = temporaryDirectory();
-  if (config) writeFileSync(join(directory.path, 'gateway.yaml'), typeof config === 'string' ? config : JSON.stringify(config));
+  if (config)
+    writeFileSync(join(directory.path, 'gateway.yaml'), typeof config === 'string' ? config : JSON.stringify(config));
   const child = spawn(process.execPath, [builtMain], {
     cwd: directory.path,
     env: { PATH: process.env.PATH, PORT: '0', ...env },
