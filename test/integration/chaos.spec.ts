@@ -1,0 +1,21 @@
+import { runChaos } from '../chaos/chaos.js';
+import { hasRedis } from '../support/redis.js';
+
+(hasRedis ? describe : describe.skip)('a short chaos run', () => {
+  it('breaks no promise', async () => {
+    const { violations, counts } = await runChaos({ seed: 7, turns: 500, faults: 20, minutes: 6 });
+
+    expect(violations).toEqual([]);
+    expect(counts['runs recovered after a lapsed lease']).toBeGreaterThan(0);
+    expect(counts['retries that joined their run']).toBeGreaterThan(0);
+    expect(counts['refund results: unknown']).toBeGreaterThan(0);
+  }, 600_000);
+
+  it('notices a gateway that takes a retry for a new turn', async () => {
+    const { violations } = await runChaos({ seed: 7, turns: 300, faults: 0, minutes: 6, without: 'retry-matching' });
+
+    expect(violations.map(({ kind }) => kind)).toEqual(
+      expect.arrayContaining(['turn duplicated', 'refund paid twice without an approval']),
+    );
+  }, 600_000);
+});
