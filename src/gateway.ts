@@ -7,8 +7,8 @@ import {
   type OnModuleInit,
 } from '@nestjs/common';
 import { DiscoveryService } from '@nestjs/core';
-import { authenticator } from './access/credentials.js';
-import type { Authenticate } from './access/principal.js';
+import { checkAccess } from './access/check.js';
+import { type Credentials, credentialsOf } from './access/credentials.js';
 import { discover } from './agents/discovery.js';
 import { AgentRegistry } from './agents/registry.js';
 import type { Settings } from './config/settings.js';
@@ -35,7 +35,7 @@ interface Resource {
 @Injectable()
 export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnModuleDestroy, OnApplicationShutdown {
   readonly logger: Logger;
-  readonly authenticate: Authenticate;
+  readonly credentials: Credentials;
   private started?: { agents: AgentRegistry; store: Store; runtime: Runtime };
   private readonly resources: Resource[] = [];
 
@@ -45,7 +45,8 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnMod
     private readonly discovery: DiscoveryService,
   ) {
     this.logger = options.logger ?? createLogger(settings.logLevel);
-    this.authenticate = options.authenticate ?? authenticator(settings);
+    const { ofRequest, ofToken } = credentialsOf(settings);
+    this.credentials = { ofRequest: options.authenticate ?? ofRequest, ofToken };
   }
 
   get agents(): AgentRegistry {
@@ -107,6 +108,7 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnMod
       new Models(settings.file.models, [...(options.models ?? []), ...discovered.models], logger),
     );
     const agents = this.own(await AgentRegistry.load(settings, discovered.agents, models, logger));
+    checkAccess(settings, agents.list());
     const tracer = combineTracers([...(options.tracers ?? []), ...(await this.exporters())], logger);
     const { store, jobs } = await openStore(settings.store, logger);
     this.resources.push(store, jobs);

@@ -1,4 +1,4 @@
-export type { Authenticate, Principal } from './access/principal.js';
+export type { Authenticate, Principal, Role } from './access/principal.js';
 export { Agent, ModelProvider } from './agents/decorators.js';
 export type { AgentDefinition } from './agents/definition.js';
 export type { GatewayFileInput } from './config/settings.js';

@@ -2,12 +2,13 @@ import { applyDecorators, Body, Get, Post, Res } from '@nestjs/common';
 import { ApiBody, ApiHeader } from '@nestjs/swagger';
 import { AgentGateway } from '../gateway.js';
 import type { Page } from '../runs/paging.js';
-import type { Query } from '../runs/query.js';
+import { askableBy, type Query } from '../runs/query.js';
 import { replyOf } from '../runs/run-error.js';
 import type { RunView } from '../runs/views.js';
 import { envelopes } from './dto/envelopes.js';
 import type { AgentDto } from './dto/replies.js';
 import { QueryDto } from './dto/requests.js';
+import { Roles } from './http/access.guard.js';
 import { EventStream } from './http/event-stream.js';
 import { Exchange, Http } from './http/exchange.js';
 import { Valid } from './http/validation.pipe.js';
@@ -25,10 +26,22 @@ const TakesQuery = (): MethodDecorator =>
   );
 
 function queryOf(exchange: Exchange, body: QueryDto, background?: boolean): Query {
-  const { tenant, userId } = exchange.viewer(body.user_id);
+  const { tenant, userId, agents } = exchange.viewer(body.user_id);
   const { session_id: sessionId, time_zone: timeZone, agent, content, metadata, supersede } = body;
   const { idempotencyKey } = exchange;
-  return { tenant, userId, sessionId, agent, content, timeZone, metadata, supersede, idempotencyKey, background };
+  return {
+    tenant,
+    userId,
+    agents,
+    sessionId,
+    agent,
+    content,
+    timeZone,
+    metadata,
+    supersede,
+    idempotencyKey,
+    background,
+  };
 }
 
 @GuardedController('Agents')
@@ -36,6 +49,7 @@ export class AgentController {
   constructor(private readonly gateway: AgentGateway) {}
 
   @Post('agent/query')
+  @Roles('invoke')
   @TakesQuery()
   @RepliesWithRun('Ask an agent, and wait for its answer')
   async query(@Http() exchange: Exchange, @Body(validQuery) body: QueryDto): Promise<RunView> {
@@ -44,6 +58,7 @@ export class AgentController {
   }
 
   @Post('agent/stream')
+  @Roles('invoke')
   @TakesQuery()
   @Streams('Ask an agent, and get its answer as it comes')
   async stream(@Http() exchange: Exchange, @Body(validQuery) body: QueryDto, @Res() _reply: unknown): Promise<void> {
@@ -52,6 +67,7 @@ export class AgentController {
   }
 
   @Post('agent/runs')
+  @Roles('invoke')
   @TakesQuery()
   @RepliesWithRun('Ask an agent in the background')
   async submit(@Http() exchange: Exchange, @Body(validQuery) body: QueryDto): Promise<RunView> {
@@ -60,9 +76,10 @@ export class AgentController {
   }
 
   @Get('agents')
+  @Roles('invoke', 'approve', 'admin')
   @Replies('List the agents', envelopes.agents)
-  listAgents(): Page<AgentDto> {
-    const agents = this.gateway.agents.list().filter(({ internal }) => !internal);
+  listAgents(@Http() exchange: Exchange): Page<AgentDto> {
+    const agents = askableBy(exchange.viewer(), this.gateway.agents.list());
     const items = agents.map(({ name, description, tools }, index) => ({
       name,
       description,

@@ -5,6 +5,7 @@ import type { Page } from '../runs/paging.js';
 import type { PauseView, RunView } from '../runs/views.js';
 import { envelopes } from './dto/envelopes.js';
 import { ApprovalsQueryDto, DecisionDto } from './dto/requests.js';
+import { Roles } from './http/access.guard.js';
 import { Exchange, Http } from './http/exchange.js';
 import { Valid } from './http/validation.pipe.js';
 import { GuardedController, Replies, RepliesWithRun, runReply, waitOf } from './routes.js';
@@ -15,22 +16,25 @@ export class ApprovalsController {
   constructor(private readonly gateway: AgentGateway) {}
 
   @Get('approvals')
+  @Roles('approve')
   @Replies('List the approvals that wait, newest first', envelopes.approvals)
   listApprovals(
     @Http() exchange: Exchange,
     @Query(new Valid(ApprovalsQueryDto)) query: ApprovalsQueryDto,
   ): Promise<Page<PauseView>> {
     const { agent, session_id: sessionId, user_id: userId } = query;
-    return this.gateway.reader.approvals({ tenant: exchange.viewer().tenant }, { agent, sessionId, userId }, query);
+    return this.gateway.reader.approvals(exchange.overseer(), { agent, sessionId, userId }, query);
   }
 
   @Get('approvals/:id')
+  @Roles('approve')
   @Replies('Read an approval, decided or not', envelopes.approval)
   getApproval(@Http() exchange: Exchange, @Param('id') id: string): Promise<PauseView> {
-    return this.gateway.reader.approval({ tenant: exchange.viewer().tenant }, id);
+    return this.gateway.reader.approval(exchange.overseer(), id);
   }
 
   @Post('approvals/:id')
+  @Roles('approve')
   @ApiBody({
     type: DecisionDto,
     examples: {
@@ -44,11 +48,10 @@ export class ApprovalsController {
     @Param('id') id: string,
     @Body(new Valid(DecisionDto)) body: DecisionDto,
   ): Promise<RunView> {
-    const { tenant, userId: by } = exchange.viewer();
-    const decision = { verdict: body.decision === 'approve' ? 'approved' : 'denied', by, reason: body.reason } as const;
+    const decision = { verdict: body.decision === 'approve' ? 'approved' : 'denied', reason: body.reason } as const;
     return runReply(
       exchange,
-      await this.gateway.runs.decide({ tenant }, id, decision, exchange.attend(waitOf(body.wait_seconds))),
+      await this.gateway.runs.decide(exchange.overseer(), id, decision, exchange.attend(waitOf(body.wait_seconds))),
     );
   }
 }

@@ -11,7 +11,7 @@ const { version, description } = createRequire(import.meta.url)('../../package.j
 export function serveOpenApi(app: INestApplication): void {
   const createDocument = (): OpenAPIObject => {
     const builder = new DocumentBuilder().setTitle('agent-gateway').setVersion(version).setDescription(description);
-    const bearer = { type: 'http', scheme: 'bearer', bearerFormat: 'API key' } as const;
+    const bearer = { type: 'http', scheme: 'bearer', bearerFormat: 'API key or JWT' } as const;
     return SwaggerModule.createDocument(app, builder.addBearerAuth(bearer).build(), {
       operationIdFactory: (_controller, method) => method,
     });

@@ -7,6 +7,7 @@ import { replyOf } from '../runs/run-error.js';
 import { runView, type RunView } from '../runs/views.js';
 import { envelopes } from './dto/envelopes.js';
 import { RunsQueryDto, UserQueryDto } from './dto/requests.js';
+import { Roles } from './http/access.guard.js';
 import { EventStream } from './http/event-stream.js';
 import { Exchange, Http } from './http/exchange.js';
 import { Valid } from './http/validation.pipe.js';
@@ -27,6 +28,7 @@ export class RunsController {
   constructor(private readonly gateway: AgentGateway) {}
 
   @Get('runs')
+  @Roles('invoke', 'admin')
   @Replies('List runs, newest first', envelopes.runs)
   listRuns(@Http() exchange: Exchange, @Query(new Valid(RunsQueryDto)) query: RunsQueryDto): Promise<Page<RunView>> {
     const { status, agent, session_id: sessionId, trace_id: traceId } = query;
@@ -34,6 +36,7 @@ export class RunsController {
   }
 
   @Get('runs/:id')
+  @Roles('invoke', 'admin')
   @Replies('Read a run, whatever its status', envelopes.run)
   async getRun(
     @Http() exchange: Exchange,
@@ -44,6 +47,7 @@ export class RunsController {
   }
 
   @Get('runs/:id/events')
+  @Roles('invoke', 'admin')
   @ApiHeader({ name: 'Last-Event-ID', required: false, description: 'Continue after this event.' })
   @Streams("Replay a run's steps, and follow it to its end")
   async streamRun(
@@ -57,6 +61,7 @@ export class RunsController {
   }
 
   @Post('runs/:id/cancel')
+  @Roles('invoke', 'admin')
   @Replies('Cancel a run. Waits for a write in flight', envelopes.run)
   async cancelRun(
     @Http() exchange: Exchange,

@@ -6,6 +6,7 @@ import type { MessageView } from '../runs/transcript.js';
 import { envelopes } from './dto/envelopes.js';
 import type { DeletedSessionDto } from './dto/replies.js';
 import { PageQueryDto, UserQueryDto } from './dto/requests.js';
+import { Roles } from './http/access.guard.js';
 import { Exchange, Http } from './http/exchange.js';
 import { Valid } from './http/validation.pipe.js';
 import { GuardedController, Replies } from './routes.js';
@@ -16,6 +17,7 @@ export class SessionsController {
   constructor(private readonly gateway: AgentGateway) {}
 
   @Get('sessions/:id/messages')
+  @Roles('invoke', 'admin')
   @Replies("List a session's messages, oldest first", envelopes.messages)
   listMessages(
     @Http() exchange: Exchange,
@@ -26,6 +28,7 @@ export class SessionsController {
   }
 
   @Delete('sessions/:id')
+  @Roles('invoke', 'admin')
   @Replies('Cancel its runs, and remove a session', envelopes.deletedSession)
   async deleteSession(
     @Http() exchange: Exchange,

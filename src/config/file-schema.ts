@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { authSchema } from './access-schema.js';
 import { agentSchema } from './agent-schema.js';
 import { choice, httpUrl, name, text } from './fields.js';
 import { modelSchema } from './model-schema.js';
@@ -41,6 +42,7 @@ export const fileSchema = z.strictObject({
     })
     .prefault({}),
   webhooks: z.array(webhookSchema).default([]),
+  auth: authSchema,
 });
 
 /** The checked gateway.yaml, with defaults filled in and durations in milliseconds. */

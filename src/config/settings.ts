@@ -78,11 +78,16 @@ export function isLoopback(host: string): boolean {
   return host.toLowerCase() === 'localhost' || loopback.check(host, isIPv6(host) ? 'ipv6' : 'ipv4');
 }
 
+export function hasCredentials({ apiKey, file: { auth } }: Settings): boolean {
+  return apiKey !== undefined || auth.keys.length > 0 || auth.jwt !== undefined;
+}
+
 /** For the standalone server. An application that embeds the gateway decides for itself where it listens. */
-export function assertServable({ host, apiKey }: Settings): void {
-  if (apiKey || isLoopback(host)) return;
+export function assertServable(settings: Settings): void {
+  const { host } = settings;
+  if (hasCredentials(settings) || isLoopback(host)) return;
   throw new ConfigurationError(
     `HOST=${host} lets other machines reach the gateway, and no credentials are configured. ` +
-      'Set GATEWAY_API_KEY (make one with: openssl rand -hex 32), or HOST=127.0.0.1',
+      'Set GATEWAY_API_KEY (make one with: openssl rand -hex 32), "auth" in gateway.yaml, or HOST=127.0.0.1',
   );
 }

@@ -33,6 +33,7 @@ export const errorCodes = {
   store_unavailable: 50302,
   shutting_down: 50303,
   upstream_busy: 50304,
+  auth_unavailable: 50305,
   run_timeout: 50401,
 } as const;
 

@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { mayUse, type Viewer } from '../access/principal.js';
+import type { RunnableAgent } from '../core/agent.js';
 import { GatewayError } from '../core/errors.js';
 import { isObject, stringifyJson } from '../core/json.js';
 import type { Message } from '../core/messages.js';
@@ -9,9 +11,7 @@ import { digest, newRunId, sessionKey } from './ids.js';
 import type { Request } from './session/admission.js';
 
 /** A message for an agent, whichever protocol brought it. */
-export interface Query {
-  readonly tenant: string;
-  readonly userId?: string;
+export interface Query extends Pick<Viewer, 'tenant' | 'userId' | 'agents'> {
   readonly sessionId?: string;
   readonly agent?: string;
   readonly content: string;
@@ -22,13 +22,27 @@ export interface Query {
   readonly background?: boolean;
 }
 
+/** The agents that a viewer may ask, its default first. */
+export function askableBy({ agents }: Pick<Viewer, 'agents'>, all: readonly RunnableAgent[]): RunnableAgent[] {
+  const allowed = agents?.flatMap((name) => all.filter((agent) => agent.name === name)) ?? all;
+  return allowed.filter(({ internal }) => !internal);
+}
+
+function agentFor(query: Query, agents: Agents): RunnableAgent {
+  const name = query.agent ?? query.agents?.[0];
+  const agent = agents.find(name);
+  // The same answer whether or not such an agent exists.
+  if (!mayUse(query, name ?? '')) {
+    throw new GatewayError('forbidden', 'These credentials may not ask that agent. GET /agents lists those they may.');
+  }
+  if (agent && !agent.internal) return agent;
+  throw new GatewayError('agent_not_found', `There is no agent named ${name ?? ''}. GET /agents lists them.`);
+}
+
 /** Refuses a query that no agent could answer, before anything is stored. */
 export function requestOf(query: Query, agents: Agents, trace: TraceContext): Request {
   const { tenant, userId, content, timeZone, metadata, supersede, idempotencyKey, background } = query;
-  const agent = agents.find(query.agent);
-  if (!agent || agent.internal) {
-    throw new GatewayError('agent_not_found', `There is no agent named ${query.agent ?? ''}. GET /agents lists them.`);
-  }
+  const agent = agentFor(query, agents);
   const keyHash = idempotencyKey === undefined ? undefined : digest([tenant, userId, idempotencyKey], 32);
   // Without a session id, a key's retries must still meet in one session.
   const sessionId = query.sessionId ?? (keyHash ? digest(['session', keyHash], 32) : randomUUID());
@@ -48,6 +62,7 @@ export function requestOf(query: Query, agents: Agents, trace: TraceContext): Re
     tenant,
     sessionId,
     userId,
+    agents: query.agents,
     supersede,
     key: keyHash === undefined ? undefined : { hash: keyHash },
     question: { kind: 'question', runId: id, at, message },

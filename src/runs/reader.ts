@@ -7,7 +7,7 @@ import { documentNames, findRun } from './session/change.js';
 import { approvalNotFound } from './session/decisions.js';
 import { readEntry, readRecord, type RunState } from './session/session.js';
 import { type MessageView, transcript } from './transcript.js';
-import { canSee, runNotFound, sessionNotFound, type Viewer } from './viewer.js';
+import { canSee, canSeeRun, runNotFound, sessionNotFound, type Viewer } from './viewer.js';
 import { type PauseView, pauseViews, runView, type RunView } from './views.js';
 
 /** Answers questions about runs and sessions from the store alone, so every replica gives the same answers. */
@@ -31,7 +31,7 @@ export class RunReader {
 
   async run(viewer: Viewer, runId: string): Promise<RunState> {
     const state = await this.state(runId);
-    if (!state || !canSee(viewer, state.record)) throw runNotFound();
+    if (!state || !canSeeRun(viewer, state)) throw runNotFound();
     return state;
   }
 
@@ -48,7 +48,7 @@ export class RunReader {
   async approval(viewer: Viewer, id: string): Promise<PauseView> {
     const { runId = '', index = 0 } = readNumberedId(id) ?? {};
     const state = await this.state(runId);
-    const view = state && canSee(viewer, state.record) ? pauseViews(state)[index] : undefined;
+    const view = state && canSeeRun(viewer, state) ? pauseViews(state)[index] : undefined;
     if (view?.kind !== 'approval') throw approvalNotFound();
     return view;
   }
@@ -69,7 +69,7 @@ export class RunReader {
     const query = runQuery(viewer.tenant, { ...filter, userId: viewer.userId ?? filter.userId });
     return pageOfIndex(this.store, query, page, async (entry) => {
       const state = await this.state(runIdOf(entry));
-      const listed = state && canSee(viewer, state.record) && (filter.status ?? state.run.status) === state.run.status;
+      const listed = state && canSeeRun(viewer, state) && (filter.status ?? state.run.status) === state.run.status;
       return listed ? view(state) : [];
     });
   }

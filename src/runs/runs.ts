@@ -11,14 +11,14 @@ import { type Query, requestOf } from './query.js';
 import type { RunReader } from './reader.js';
 import { RunError } from './run-error.js';
 import { type Admission, admit, keyReused, type Request } from './session/admission.js';
-import { documentNames, unchanged } from './session/change.js';
+import { documentNames, findRun, unchanged } from './session/change.js';
 import { approvalNotFound, decide, type Ruling } from './session/decisions.js';
 import { isFinished, type Run } from './session/record.js';
 import { type RunState, stateOf } from './session/session.js';
 import { cancel } from './session/turns.js';
 import { erase, markReplied } from './session/upkeep.js';
 import type { Sessions } from './sessions.js';
-import { canSee, sessionNotFound, type Viewer } from './viewer.js';
+import { canSee, canSeeRun, sessionNotFound, type Viewer } from './viewer.js';
 
 export interface RunServices {
   readonly store: Store;
@@ -74,18 +74,21 @@ export class Runs {
   async decide(
     viewer: Viewer,
     approvalId: string,
-    decision: Pick<Ruling, 'verdict' | 'by' | 'reason'>,
+    decision: Pick<Ruling, 'verdict' | 'reason'>,
     attendance: Attendance,
   ): Promise<RunState> {
     const { executor, follower } = this.services;
     const id = readNumberedId(approvalId);
     if (this.closed) throw this.closed;
     if (!id) throw approvalNotFound();
-    const ruling = { ...id, ...decision, traceId: attendance.trace.traceId };
+    const ruling = { ...id, ...decision, by: viewer.actor?.userId, traceId: attendance.trace.traceId };
     const { execution } = await executor.update(
       keyOf(id.runId),
       ({ record }, moment) => {
-        if (!canSee(viewer, record)) throw approvalNotFound();
+        const run = findRun(record, id.runId, moment.document);
+        if (!run || !canSeeRun(viewer, { record, run })) throw approvalNotFound();
+        if (decision.verdict === 'approved' && record.userId !== undefined && record.userId === viewer.cannotApproveFor)
+          throw new GatewayError('forbidden', 'A call cannot be approved by the user it is for. Ask another approver.');
         return decide(record, ruling, moment);
       },
       attendance,

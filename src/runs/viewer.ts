@@ -1,14 +1,24 @@
+import { mayUse, type Viewer } from '../access/principal.js';
 import { GatewayError } from '../core/errors.js';
-import type { SessionRecord } from './session/record.js';
+import type { Run, SessionRecord } from './session/record.js';
 
-/** Whose sessions a request may see: one user's, or without a user, the whole tenant's. */
-export interface Viewer {
-  readonly tenant: string;
-  readonly userId?: string;
+export type { Viewer };
+
+function owns({ tenant, userId }: Viewer, record: SessionRecord): boolean {
+  return record.id !== '' && record.tenant === tenant && (userId === undefined || record.userId === userId);
 }
 
-export function canSee({ tenant, userId }: Viewer, record: SessionRecord): boolean {
-  return record.id !== '' && record.tenant === tenant && (userId === undefined || record.userId === userId);
+/** A session's turns share their memory, so it is open only to those who may use every agent that has had one. */
+export function canSee(viewer: Viewer, record: SessionRecord): boolean {
+  return owns(viewer, record) && mayUseAll(viewer, record);
+}
+
+export function mayUseAll(viewer: Pick<Viewer, 'agents'>, { agents = [] }: SessionRecord): boolean {
+  return agents.every((agent) => mayUse(viewer, agent));
+}
+
+export function canSeeRun(viewer: Viewer, { record, run }: { record: SessionRecord; run: Run }): boolean {
+  return owns(viewer, record) && mayUse(viewer, run.agent);
 }
 
 export function sessionNotFound(): GatewayError {

@@ -1,6 +1,14 @@
-import { type CanActivate, type ExecutionContext, Injectable } from '@nestjs/common';
+import { type CanActivate, type ExecutionContext, Injectable, SetMetadata } from '@nestjs/common';
+import { requireRole, type Role } from '../../access/principal.js';
 import { AgentGateway } from '../../gateway.js';
 import { Exchange } from './exchange.js';
+
+const rolesKey = Symbol('roles');
+
+/** Who may call a guarded route: whoever has one of these roles. A route without this refuses everyone. */
+export function Roles(...roles: Role[]): MethodDecorator {
+  return SetMetadata(rolesKey, roles);
+}
 
 @Injectable()
 export class AccessGuard implements CanActivate {
@@ -8,7 +16,9 @@ export class AccessGuard implements CanActivate {
 
   async canActivate(context: ExecutionContext): Promise<boolean> {
     const exchange = Exchange.in(context);
-    exchange.principal = await this.gateway.authenticate(exchange.incoming);
+    const principal = await this.gateway.credentials.ofRequest(exchange.incoming);
+    requireRole(principal, (Reflect.getOwnMetadata(rolesKey, context.getHandler()) as Role[] | undefined) ?? []);
+    exchange.principal = principal;
     return true;
   }
 }

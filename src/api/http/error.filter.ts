@@ -37,6 +37,7 @@ export class ErrorFilter implements ExceptionFilter {
     if (!(error instanceof RunError)) {
       const fields = { trace_id: trace.traceId, error: error.error };
       if (status === 500) this.gateway.logger.error({ ...fields, err: error }, 'request failed');
+      else if (error.error === 'auth_unavailable') this.gateway.logger.warn({ ...fields, err: error }, 'no JWKS');
       else this.gateway.logger.info(fields, 'request refused');
     }
     if (outgoing.headersSent) return stream?.finish(error);

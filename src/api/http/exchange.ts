@@ -1,11 +1,10 @@
 import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { type ArgumentsHost, createParamDecorator } from '@nestjs/common';
-import type { Principal } from '../../access/principal.js';
+import { overseerOf, type Principal, type Viewer, viewerOf } from '../../access/principal.js';
 import { GatewayError } from '../../core/errors.js';
 import type { TraceContext } from '../../core/tracing.js';
 import { readTraceContext } from '../../observability/index.js';
 import { Attendance, type AttendanceOptions } from '../../runs/attendance.js';
-import type { Viewer } from '../../runs/viewer.js';
 import { isId, idRule } from '../dto/rules.js';
 
 const exchangeKey = Symbol('exchange');
@@ -65,17 +64,16 @@ export class Exchange {
 
   /** The tenant, and the user that the credentials fix or that the request names. */
   viewer(named?: string): Viewer {
-    if (!this.principal) throw new Error('This route has no guard.');
-    const { tenant, userId: fixed } = this.principal;
     const header = this.idHeader('X-User-Id');
     if (named !== undefined && header !== undefined && named !== header) {
       throw new GatewayError('invalid_request', 'user_id and X-User-Id name different users. Send one of them.');
     }
-    const userId = named ?? header ?? fixed;
-    if (fixed !== undefined && userId !== fixed) {
-      throw new GatewayError('forbidden', 'These credentials belong to one user, and cannot name another.');
-    }
-    return { tenant, userId };
+    return viewerOf(this.admitted, named ?? header);
+  }
+
+  /** The whole tenant. The user is only the one who acts. */
+  overseer(): Viewer {
+    return overseerOf(this.admitted, this.idHeader('X-User-Id'));
   }
 
   /** Makes this caller wait for a run, for as long as its connection is open. */
@@ -85,6 +83,11 @@ export class Exchange {
     if (outgoing.destroyed) attendance.leave();
     else outgoing.on('close', () => outgoing.writableFinished || attendance.leave());
     return attendance;
+  }
+
+  private get admitted(): Principal {
+    if (!this.principal) throw new Error('This route has no guard.');
+    return this.principal;
   }
 
   private idHeader(name: string): string | undefined {

@@ -1,7 +1,9 @@
+import { mayUse } from '../../access/principal.js';
 import { GatewayError } from '../../core/errors.js';
 import { resultMessage, textOf } from '../../core/messages.js';
 import { callsAt } from '../../core/loop.js';
 import type { Entry, QuestionEntry } from '../journal/entries.js';
+import { mayUseAll } from '../viewer.js';
 import {
   type Change,
   documentNames,
@@ -14,7 +16,7 @@ import {
   withTrace,
 } from './change.js';
 import { isFinished, openPauses, type Pause, type Run, type SessionRecord } from './record.js';
-import { append, cancel, take } from './turns.js';
+import { append, cancel, including, take } from './turns.js';
 
 export const maxWaitingTurns = 16;
 const retryWindowMs = 5 * 60_000;
@@ -25,6 +27,8 @@ export interface Request {
   readonly tenant: string;
   readonly sessionId: string;
   readonly userId?: string;
+  /** The agents that its caller may use. Absent: all. */
+  readonly agents?: readonly string[];
   /** The run that it becomes, unless it is a retry or an answer. */
   readonly run: Run;
   readonly question: QuestionEntry;
@@ -60,6 +64,9 @@ export function admit(record: SessionRecord, log: readonly Entry[], request: Req
     throw new GatewayError('session_not_found', message);
   }
   const original = key ? findByKey(record, request, key, moment) : findByFingerprint(record, run.fingerprint, moment);
+  if (!(original ? mayUse(request, original.agent) : mayUseAll(request, record))) {
+    throw new GatewayError('session_not_found', 'No such session for these credentials. Use another session_id.');
+  }
   if (original) return retry(record, original, request, moment);
 
   let change = unchanged(record);
@@ -122,7 +129,7 @@ function enqueue(change: Change, request: Request, moment: Moment): Change {
     throw new GatewayError('session_busy', message, { retryAfterMs: 1000 });
   }
   const { run, question } = request;
-  const queued = withRecord(change, { runs: [...runs, run] });
+  const queued = withRecord(change, { runs: [...runs, run], agents: including(change.record.agents, run.agent) });
   if (runs.length === 0 && !run.background && moment.offer) return take(queued, moment, question);
   const stored = withDocument(queued, documentNames.question(run.id), question);
   return runs.length === 0 ? start(stored, request, moment) : withRecord(stored, { watched: true });

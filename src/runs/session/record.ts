@@ -75,6 +75,8 @@ export interface SessionRecord {
   /** Empty in what is left of a deleted session. */
   readonly id: string;
   readonly userId?: string;
+  /** Every agent that has been asked in it. */
+  readonly agents?: readonly string[];
   /** How many entries the journal has, and where the part starts that a turn loads. */
   readonly length: number;
   readonly logStart?: number;

@@ -74,8 +74,8 @@ function noted(run: Run, entry: Entry): Run {
   };
 }
 
-function including(tools: readonly string[] = [], tool: string): readonly string[] {
-  return tools.includes(tool) ? tools : [...tools, tool];
+export function including(names: readonly string[] = [], name: string): readonly string[] {
+  return names.includes(name) ? names : [...names, name];
 }
 
 /** A write that was under way when its holder was lost will never get its result. */

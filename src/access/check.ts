@@ -1,0 +1,27 @@
+import { type Path, Problems, suggest } from '../config/problems.js';
+import type { Settings } from '../config/settings.js';
+import type { RunnableAgent } from '../core/agent.js';
+
+/** Throws one `ConfigurationError` for the mistakes that show only once the agents are known. */
+export function checkAccess(settings: Settings, agents: readonly RunnableAgent[]): void {
+  const problems = new Problems();
+  const report = (path: Path, message: string): void => problems.add(settings.locate(path), message);
+  const { keys, jwt } = settings.file.auth;
+  const askable = agents.filter(({ internal }) => !internal).map(({ name }) => name);
+  const checkAgents = (path: Path, names: readonly string[] = []): void => {
+    for (const [index, name] of names.entries()) {
+      if (askable.includes(name)) continue;
+      report([...path, 'agents', index], `There is no agent "${name}" that callers can ask. ${suggest(name, askable)}`);
+    }
+  };
+
+  const seen = new Set([settings.apiKey]);
+  for (const [index, entry] of keys.entries()) {
+    const path = ['auth', 'keys', index];
+    if (seen.has(entry.key)) report([...path, 'key'], 'This repeats an earlier key or GATEWAY_API_KEY. Make a new one');
+    seen.add(entry.key);
+    checkAgents(path, entry.agents);
+  }
+  checkAgents(['auth', 'jwt'], jwt?.agents);
+  problems.throwIfAny();
+}

@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import { choice, httpUrl, name, text } from './fields.js';
+import { flag } from './values.js';
+
+export const roles = ['invoke', 'approve', 'admin'] as const;
+export type Role = (typeof roles)[number];
+
+export const tenantPattern = /^[^\p{Cc}\p{Cs}]{1,128}$/u;
+
+const tenant = z.preprocess(
+  (value: string | number) => (typeof value === 'bigint' || Number.isSafeInteger(value) ? String(value) : value),
+  text.regex(tenantPattern, 'A tenant has 1 to 128 characters, on one line'),
+);
+
+const agents = z.array(name).min(1, 'List at least one agent, or leave this out to allow all').optional();
+
+const keySchema = z.strictObject({
+  key: text.regex(/^[\x21-\x7e]*$/, 'A key goes into a header, so it can hold only printable ASCII without spaces'),
+  name: text.max(128, 'A name has at most 128 characters').optional(),
+  tenant: tenant.default('default'),
+  roles: z
+    .array(choice(...roles))
+    .min(1, `List at least one of: ${roles.join(', ')}`)
+    .default(['invoke']),
+  agents,
+});
+
+const roleNames = (role: Role): z.ZodDefault<z.ZodArray<typeof text>> => z.array(text).default([role]);
+
+const jwtSchema = z
+  .strictObject({
+    jwks_url: httpUrl.optional(),
+    secret: text
+      .refine((secret) => Buffer.byteLength(secret) >= 32, 'A secret under 32 bytes can be guessed from any token')
+      .optional(),
+    issuer: text,
+    audience: text,
+    claims: z
+      .strictObject({ user: text.default('sub'), tenant: text.optional(), roles: text.default('roles') })
+      .prefault({}),
+    tenant: tenant.optional(),
+    roles: z
+      .strictObject({ invoke: roleNames('invoke'), approve: roleNames('approve'), admin: roleNames('admin') })
+      .prefault({}),
+    agents,
+    self_approval: flag.default(false),
+  })
+  .superRefine((jwt, context) => {
+    if ((jwt.jwks_url === undefined) === (jwt.secret === undefined))
+      context.addIssue('Give one of jwks_url and secret');
+    if (jwt.tenant !== undefined && jwt.claims.tenant !== undefined) {
+      context.addIssue('Give tenant (the same for every token) or claims.tenant, not both');
+    }
+  });
+
+export const authSchema = z
+  .strictObject({ keys: z.array(keySchema).default([]), jwt: jwtSchema.optional() })
+  .prefault({});
+
+export type JwtSettings = z.output<typeof jwtSchema>;
