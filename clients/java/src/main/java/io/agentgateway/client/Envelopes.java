@@ -1,0 +1,57 @@
+package io.agentgateway.client;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
+import feign.RequestTemplate;
+import feign.Response;
+import feign.codec.EncodeException;
+import java.io.IOException;
+import java.lang.reflect.Type;
+import java.time.Duration;
+
+/** Writes requests, and takes replies out of the gateway's envelope. */
+final class Envelopes {
+  private Envelopes() {}
+
+  static void encode(Object body, Type type, RequestTemplate template) {
+    try {
+      template.header("Content-Type", "application/json").body(Json.MAPPER.writeValueAsBytes(body), UTF_8);
+    } catch (JsonProcessingException error) {
+      throw new EncodeException("The request cannot be written as JSON.", error);
+    }
+  }
+
+  static Object decode(Response response, Type type) throws IOException {
+    JsonNode data = read(response).path("data");
+    if (!data.isObject()) throw new IOException("The reply is not the gateway's envelope.");
+    return Json.MAPPER.convertValue(data, Json.MAPPER.constructType(type));
+  }
+
+  /** A missing node when there is no body or it is not JSON. */
+  static JsonNode read(Response response) throws IOException {
+    if (response.body() == null) return MissingNode.getInstance();
+    try {
+      return Json.MAPPER.readTree(response.body().asInputStream());
+    } catch (JsonProcessingException notJson) {
+      return MissingNode.getInstance();
+    }
+  }
+
+  static Run runOf(JsonNode envelope) {
+    JsonNode data = envelope.path("data");
+    return data.has("run_id") ? Json.MAPPER.convertValue(data, Run.class) : null;
+  }
+
+  static GatewayException errorOf(JsonNode envelope, Duration retryAfter) {
+    return new GatewayException(
+        envelope.path("code").asInt(),
+        envelope.path("error").asText(),
+        envelope.path("message").asText(),
+        envelope.path("trace_id").textValue(),
+        retryAfter,
+        runOf(envelope));
+  }
+}

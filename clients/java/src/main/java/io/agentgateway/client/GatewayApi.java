@@ -1,0 +1,72 @@
+package io.agentgateway.client;
+
+import feign.Headers;
+import feign.Param;
+import feign.QueryMap;
+import feign.RequestLine;
+import io.agentgateway.client.Ids.AsKey;
+import io.agentgateway.client.Ids.InUrl;
+
+/**
+ * The gateway's native routes. Each call is one request, and returns the envelope's data. Build it with {@link
+ * GatewayFeign}, and call it through {@link AgentGateway}, which adds keys, retries and waiting. A null user is left
+ * out.
+ */
+public interface GatewayApi {
+  @RequestLine("POST /agent/query")
+  @Headers("Idempotency-Key: {key}")
+  Run query(Query query, @Param(value = "key", expander = AsKey.class) String idempotencyKey);
+
+  @RequestLine("POST /agent/runs")
+  @Headers("Idempotency-Key: {key}")
+  Run submit(Query query, @Param(value = "key", expander = AsKey.class) String idempotencyKey);
+
+  @RequestLine("POST /agent/stream")
+  @Headers("Idempotency-Key: {key}")
+  void stream(Query query, @Param(value = "key", expander = AsKey.class) String idempotencyKey, EventSource events);
+
+  @RequestLine(value = "GET /runs/{id}/events?user_id={user}", decodeSlash = false)
+  @Headers("Last-Event-ID: {last}")
+  void follow(
+      @Param(value = "id", expander = InUrl.class) String runId,
+      @Param(value = "user", expander = InUrl.class) String userId,
+      @Param("last") String lastEventId,
+      EventSource events);
+
+  @RequestLine(value = "GET /runs/{id}?user_id={user}", decodeSlash = false)
+  Run getRun(
+      @Param(value = "id", expander = InUrl.class) String runId,
+      @Param(value = "user", expander = InUrl.class) String userId);
+
+  @RequestLine(value = "POST /runs/{id}/cancel?user_id={user}", decodeSlash = false)
+  Run cancelRun(
+      @Param(value = "id", expander = InUrl.class) String runId,
+      @Param(value = "user", expander = InUrl.class) String userId);
+
+  @RequestLine(value = "GET /runs", decodeSlash = false)
+  Page<Run> listRuns(@QueryMap Filter filter);
+
+  @RequestLine(value = "GET /approvals", decodeSlash = false)
+  Page<Approval> listApprovals(@QueryMap Filter filter);
+
+  @RequestLine(value = "GET /approvals/{id}", decodeSlash = false)
+  Approval getApproval(@Param(value = "id", expander = InUrl.class) String approvalId);
+
+  @RequestLine(value = "POST /approvals/{id}", decodeSlash = false)
+  @Headers("X-User-Id: {user}")
+  Run decide(
+      @Param(value = "id", expander = InUrl.class) String approvalId,
+      Decision decision,
+      @Param(value = "user", expander = InUrl.class) String deciderId);
+
+  @RequestLine(value = "GET /sessions/{id}/messages", decodeSlash = false)
+  Page<Message> listMessages(@Param(value = "id", expander = InUrl.class) String sessionId, @QueryMap Filter filter);
+
+  @RequestLine(value = "DELETE /sessions/{id}?user_id={user}", decodeSlash = false)
+  void deleteSession(
+      @Param(value = "id", expander = InUrl.class) String sessionId,
+      @Param(value = "user", expander = InUrl.class) String userId);
+
+  @RequestLine("GET /agents")
+  Page<Agent> listAgents();
+}
