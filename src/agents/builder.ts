@@ -1,16 +1,24 @@
 import { check } from '../config/check.js';
-import { type Problems, suggest } from '../config/problems.js';
+import { type Path, type Problems, suggest } from '../config/problems.js';
 import type { Settings } from '../config/settings.js';
 import { askUserName, toolName } from '../config/tool-schema.js';
 import type { RunnableAgent } from '../core/agent.js';
 import { isObject } from '../core/json.js';
-import type { Model } from '../core/model.js';
+import type { Embedder, Model } from '../core/model.js';
 import type { Tool } from '../core/tool.js';
+import { schemaProblem } from '../output/output-format.js';
 import type { Toolbox } from '../tools/toolbox.js';
 import type { Draft } from './drafts.js';
+import { instructionsOf } from './instructions.js';
+import { tiersOf } from './tiers.js';
+import { customOf } from './workflows.js';
+
+const timeoutMs = 60_000;
+const workflowTimeoutMs = 600_000;
 
 export interface Models {
   get(name: string): Model | undefined;
+  embedder?(name: string): Embedder | undefined;
   /** The first is the default. */
   readonly names: readonly string[];
 }
@@ -21,6 +29,7 @@ export interface Supplies {
   readonly toolbox: Toolbox;
   /** The tools of all `@Agent` classes, which other agents may list by name. */
   readonly codeTools: readonly Tool[];
+  readonly agentNames: readonly string[];
   readonly problems: Problems;
 }
 
@@ -28,15 +37,19 @@ export function isTool(value: unknown): value is Tool {
   return isObject(value) && typeof value.prepare === 'function' && typeof value.run === 'function';
 }
 
-function modelOf({ options, locate }: Draft, { settings, models, problems }: Supplies): Model | undefined {
-  const name = options.model ?? models.names[0];
+function modelOf(
+  { options, locate }: Draft,
+  { settings, models, problems }: Supplies,
+  name = options.model ?? models.names[0],
+  path: Path = ['model'],
+): Model | undefined {
   if (name === undefined) {
     const fix = 'Set the OPENAI_* variables, list one under "models" in gateway.yaml, or add a @ModelProvider()';
     problems.add(locate(['model']), `No model is configured. ${fix}`);
     return undefined;
   }
   const model = models.get(name);
-  if (!model) problems.add(locate(['model']), `There is no model "${name}". ${suggest(name, models.names)}`);
+  if (!model) problems.add(locate(path), `There is no model "${name}". ${suggest(name, models.names)}`);
 
   const configured = settings.file.models;
   const unpriced = [name, ...(configured[name]?.fallback ?? [])].find(
@@ -48,7 +61,11 @@ function modelOf({ options, locate }: Draft, { settings, models, problems }: Sup
   return model;
 }
 
-function lookUp(entry: unknown, { toolbox, codeTools }: Supplies, report: (message: string) => void): readonly Tool[] {
+function lookUp(
+  entry: unknown,
+  { toolbox, codeTools, agentNames }: Supplies,
+  report: (message: string) => void,
+): readonly Tool[] {
   if (isTool(entry)) {
     check(toolName, entry.name, (_path, message) => report(message));
     return [entry];
@@ -60,8 +77,8 @@ function lookUp(entry: unknown, { toolbox, codeTools }: Supplies, report: (messa
   const configured = toolbox.get(entry);
   if (configured) return configured;
   const found = codeTools.filter(({ name }) => name === entry);
-  const known = [...toolbox.names, ...codeTools.map(({ name }) => name), askUserName];
-  if (!found.length) report(`There is no tool "${entry}". ${suggest(entry, known)}`);
+  const known = [...toolbox.names, ...codeTools.map(({ name }) => name), askUserName, ...agentNames];
+  if (!found.length && !agentNames.includes(entry)) report(`There is no tool "${entry}". ${suggest(entry, known)}`);
   return found;
 }
 
@@ -78,8 +95,25 @@ function toolsOf({ tools, locate }: Draft, supplies: Supplies): Tool[] {
   return [...byName.values()];
 }
 
-export function buildAgent(draft: Draft, supplies: Supplies): RunnableAgent | undefined {
-  const { name, options } = draft;
+/** A name in `tools` that no tool has may be an agent's. */
+function delegatesOf({ tools }: Draft, { toolbox, codeTools, agentNames }: Supplies): string[] {
+  const isTaken = (name: string): boolean => Boolean(toolbox.get(name)) || codeTools.some((tool) => tool.name === name);
+  return agentNames.filter((name) => tools.includes(name) && !isTaken(name));
+}
+
+export async function buildAgent(draft: Draft, supplies: Supplies): Promise<RunnableAgent | undefined> {
+  const { name, options, locate } = draft;
+  const { settings, models, agentNames, problems } = supplies;
+  const wording = instructionsOf(options, settings.directory, locate, problems);
+  const custom = await customOf(draft, {
+    directory: settings.directory,
+    agentNames,
+    modelNames: models.names,
+    problems,
+  });
+  const tiers = await tiersOf(draft, problems, (model, path) => modelOf(draft, supplies, model, path));
+  const problem = options.output_schema && schemaProblem(options.output_schema);
+  if (problem) problems.add(locate(['output_schema']), `This ${problem}`);
   const model = modelOf(draft, supplies);
   const tools = toolsOf(draft, supplies);
   if (!model) return undefined;
@@ -87,12 +121,19 @@ export function buildAgent(draft: Draft, supplies: Supplies): RunnableAgent | un
     name,
     description: options.description,
     internal: options.internal,
-    instructions: options.instructions,
+    ...wording,
+    custom,
+    tiers,
+    delegates: delegatesOf(draft, supplies),
+    outputSchema: options.output_schema,
+    memory: options.memory,
     model,
     tools,
     limits: {
       maxSteps: options.max_steps,
-      timeoutMs: options.timeout,
+      timeoutMs: options.timeout ?? (custom ? workflowTimeoutMs : timeoutMs),
+      maxDepth: options.max_depth,
+      outputRetries: options.output_retries,
       maxOutputTokens: options.max_output_tokens,
       maxTokens: options.max_tokens,
       maxCost: options.max_cost,

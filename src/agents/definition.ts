@@ -1,17 +1,53 @@
+import type { AgentOptionsInput } from '../config/agent-schema.js';
 import type { Tool } from '../core/tool.js';
+import type { AgentOutput, OutputSchema, ReplyFunction, Turn } from '../core/turn.js';
+import type { Rounds } from '../workflows/debate.js';
+import type { NodeVariables } from '../workflows/graph.js';
+import type { NodeFunction } from '../workflows/nodes.js';
+
+/** CEL, or a function of the same variables. */
+type Expression<Variables> = string | ((variables: Variables) => unknown);
+
+export interface NodeDefinition {
+  readonly agent?: string;
+  readonly tool?: string;
+  readonly function?: NodeFunction;
+  readonly needs?: readonly string[];
+  readonly when?: Expression<NodeVariables>;
+  readonly input?: Expression<NodeVariables> | Readonly<Record<string, Expression<NodeVariables>>>;
+  readonly for_each?: Expression<NodeVariables>;
+  readonly concurrency?: number;
+  readonly on_error?: 'fail' | 'continue' | 'skip';
+  readonly history?: boolean;
+}
+
+export interface DebateDefinition {
+  readonly agents: readonly string[];
+  readonly judge?: string;
+  readonly max_rounds?: number;
+  readonly done_signal?: string;
+  readonly convergence?: {
+    readonly threshold?: number;
+    readonly embedding?: string;
+    readonly function?: (rounds: Rounds) => Promise<boolean> | boolean;
+  };
+}
 
 /** What a class marked with `@Agent` provides. It is read once, at start-up. */
 export interface AgentDefinition {
-  readonly instructions: string;
+  /** Text, or layers of it, stable parts first. A workflow, or an agent with `reply()`, has none. */
+  readonly instructions?: string | readonly (string | { readonly file: string })[];
+  /** By name, wordings that follow the instructions. Each session gets one, by weight. */
+  readonly versions?: AgentOptionsInput['versions'];
   /** Shown to callers. */
   readonly description?: string;
   /** The name of a model in gateway.yaml or of a `@ModelProvider()`. The default is the first model. */
   readonly model?: string;
-  /** Tools made with `defineTool`, and names of tools in gateway.yaml. */
+  /** Tools made with `defineTool`, and names of tools in gateway.yaml or of other agents. */
   readonly tools?: readonly (Tool | string)[];
   /** Model calls in one run. The default is 10. */
   readonly maxSteps?: number;
-  /** Running time, such as `90s`. The default is 60s. */
+  /** Running time, such as `90s`. The default is 60s, and 10m for a workflow. */
   readonly timeout?: string;
   /** Of one model call. */
   readonly maxOutputTokens?: number;
@@ -31,6 +67,25 @@ export interface AgentDefinition {
   readonly askUser?: boolean;
   /** What happens after `maxToolErrors`. The default is `fail`. */
   readonly onToolErrors?: 'fail' | 'ask_user';
+  /** A JSON Schema that the answer must match. */
+  readonly outputSchema?: OutputSchema;
+  /** How often an answer that does not match is asked for again. The default is 2. */
+  readonly outputRetries?: number;
+  /** Stronger models, for when an answer is invalid or meets a condition. */
+  readonly escalate?: readonly { readonly to: string; readonly when?: Expression<{ readonly output: AgentOutput }> }[];
+  /** What becomes of old turns when the context window fills. The default is `summarize`. */
+  readonly memory?: 'summarize' | 'trim';
+  /** Levels of agents below this one. The default is 4. */
+  readonly maxDepth?: number;
+  /** The workflows, as in gateway.yaml. A function can stand for any expression or module. */
+  readonly pipeline?: readonly string[];
+  readonly graph?: Readonly<Record<string, NodeDefinition>>;
+  readonly debate?: DebateDefinition;
+  readonly stopWhen?: Expression<NodeVariables>;
+  /** Takes the place of the loop. */
+  reply?(turn: Turn): ReturnType<ReplyFunction>;
+  /** Change it with the steps of `reply()`, so that runs which began under the old ones are not continued. */
+  readonly revision?: string | number;
 }
 
 export interface DiscoveredAgent {

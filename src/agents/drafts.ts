@@ -1,11 +1,8 @@
-import { resolve } from 'node:path';
 import { type AgentOptions, agentOptionsSchema, type AgentSettings } from '../config/agent-schema.js';
 import { check } from '../config/check.js';
 import { name as nameSchema } from '../config/fields.js';
 import { formatPath, type Locator, type Problems } from '../config/problems.js';
 import type { Settings } from '../config/settings.js';
-import { readTextFile } from '../config/text-file.js';
-import { ConfigurationError } from '../core/errors.js';
 import type { Tool } from '../core/tool.js';
 import type { AgentDefinition, DiscoveredAgent } from './definition.js';
 
@@ -17,19 +14,19 @@ export interface Draft {
   readonly locate: Locator;
 }
 
-function readInstructions(path: string): string {
-  const instructions = readTextFile(path).trim();
-  if (!instructions) throw new ConfigurationError(`${path} is empty. Write the agent's instructions in it`);
-  return instructions;
+export function draftFromFile(name: string, entry: AgentSettings, settings: Settings): Draft {
+  const locate: Locator = (path) => settings.locate(['agents', name, ...path]);
+  return withNodeTools({ name, options: entry, tools: entry.tools, locate });
 }
 
-export function draftFromFile(name: string, entry: AgentSettings, settings: Settings, problems: Problems): Draft {
-  const locate: Locator = (path) => settings.locate(['agents', name, ...path]);
-  const file = entry.instructions_file;
-  const instructions = file
-    ? problems.attempt(locate(['instructions_file']), () => readInstructions(resolve(settings.directory, file)))
-    : entry.instructions;
-  return { name, options: { ...entry, instructions: instructions ?? '' }, tools: entry.tools, locate };
+/** A graph need not list the tools that its nodes name. */
+function withNodeTools(draft: Draft): Draft {
+  const named = Object.entries(draft.options.graph ?? {}).flatMap(([node, { tool }]) => (tool ? [{ node, tool }] : []));
+  const locate: Locator = (path) => {
+    const node = path[0] === 'tools' && named[Number(path[1]) - draft.tools.length]?.node;
+    return draft.locate(node ? ['graph', node, 'tool'] : path);
+  };
+  return { ...draft, tools: [...draft.tools, ...named.map(({ tool }) => tool)], locate };
 }
 
 function camelCase(key: string): string {
@@ -42,15 +39,17 @@ export function draftFromClass(
 ): Draft | undefined {
   const locate: Locator = (path) => `${className}.${camelCase(formatPath(path))}`;
   check(nameSchema, name, (_path, message) => problems.add(`@Agent() of ${className}`, message));
-  const given = Object.keys(agentOptionsSchema.shape).map((key) => [
+  const given = Object.keys(agentOptionsSchema.shape).map((key): [string, unknown] => [
     key,
     definition[camelCase(key) as keyof AgentDefinition],
   ]);
-  const options = check(agentOptionsSchema, Object.fromEntries(given), (path, message) =>
-    problems.add(locate(path), message),
+  const options = check(
+    agentOptionsSchema,
+    { ...Object.fromEntries(given), reply: definition.reply?.bind(definition) },
+    (path, message) => problems.add(locate(path), message),
   );
   const tools = definition.tools ?? [];
-  if (Array.isArray(tools)) return options && { name, options, tools, locate };
+  if (Array.isArray(tools)) return options && withNodeTools({ name, options, tools, locate });
   problems.add(locate(['tools']), 'Give an array of tools and names');
   return undefined;
 }

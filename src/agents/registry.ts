@@ -2,10 +2,13 @@ import { Problems, suggest } from '../config/problems.js';
 import type { Settings } from '../config/settings.js';
 import type { RunnableAgent } from '../core/agent.js';
 import type { Logger } from '../core/logger.js';
+import type { Embedder } from '../core/model.js';
+import { stateTools } from '../tools/state-tools.js';
 import { Toolbox } from '../tools/toolbox.js';
 import { buildAgent, isTool, type Models } from './builder.js';
 import type { DiscoveredAgent } from './definition.js';
 import { type Draft, draftFromClass, draftFromFile } from './drafts.js';
+import { checkNesting } from './workflows.js';
 
 const assistant: DiscoveredAgent = {
   name: 'assistant',
@@ -25,7 +28,7 @@ function draftAll(settings: Settings, discovered: readonly DiscoveredAgent[], pr
     problems.add(settings.locate(['agents', name]), `The class ${className} has the same name. Rename one of them`);
   }
   return [
-    ...entries.map(([name, entry]) => draftFromFile(name, entry, settings, problems)),
+    ...entries.map(([name, entry]) => draftFromFile(name, entry, settings)),
     ...classes.flatMap((agent) => draftFromClass(agent, problems) ?? []),
   ];
 }
@@ -50,6 +53,7 @@ export class AgentRegistry {
   private constructor(
     agents: readonly RunnableAgent[],
     private readonly toolbox: Toolbox,
+    private readonly models: Models,
   ) {
     this.agents = new Map(agents.map((agent) => [agent.name, agent]));
     this.defaultAgent = agents.find((agent) => !agent.internal);
@@ -66,10 +70,12 @@ export class AgentRegistry {
     checkFallbacks(settings, models, problems);
     const toolbox = await Toolbox.load(settings, problems);
     const drafts = draftAll(settings, discovered, problems);
-    const codeTools = [...new Set(drafts.flatMap(({ tools }) => tools.filter(isTool)))];
-    const agents = drafts.flatMap(
-      (draft) => buildAgent(draft, { settings, models, toolbox, codeTools, problems }) ?? [],
-    );
+    const codeTools = [...new Set([...stateTools, ...drafts.flatMap(({ tools }) => tools.filter(isTool))])];
+    const supplies = { settings, models, toolbox, codeTools, agentNames: drafts.map(({ name }) => name), problems };
+    checkNesting(drafts, problems);
+    const agents: RunnableAgent[] = [];
+    for (const draft of drafts)
+      agents.push(...[await buildAgent(draft, supplies)].filter((agent) => agent !== undefined));
     if (problems.count) {
       await toolbox.close();
       throw problems.toError();
@@ -77,12 +83,16 @@ export class AgentRegistry {
 
     const unused = toolbox.names.filter((name) => !drafts.some(({ tools }) => tools.includes(name)));
     if (unused.length) logger.warn({ tools: unused }, 'No agent lists these tools');
-    return new AgentRegistry(agents, toolbox);
+    return new AgentRegistry(agents, toolbox, models);
   }
 
   /** By name, also an internal agent. Without a name, the first agent that is not internal. */
   find(name?: string): RunnableAgent | undefined {
     return name === undefined ? this.defaultAgent : this.agents.get(name);
+  }
+
+  embedder(model: string): Embedder | undefined {
+    return this.models.embedder?.(model);
   }
 
   /** The file's agents in its order, then the classes'. Internal agents are included. */

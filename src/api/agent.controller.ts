@@ -27,7 +27,15 @@ const TakesQuery = (): MethodDecorator =>
 
 function queryOf(exchange: Exchange, body: QueryDto, background?: boolean): Query {
   const { tenant, userId, agents } = exchange.viewer(body.user_id);
-  const { session_id: sessionId, time_zone: timeZone, agent, content, metadata, supersede } = body;
+  const {
+    session_id: sessionId,
+    time_zone: timeZone,
+    output_schema: outputSchema,
+    agent,
+    content,
+    metadata,
+    supersede,
+  } = body;
   const { idempotencyKey } = exchange;
   return {
     tenant,
@@ -38,6 +46,7 @@ function queryOf(exchange: Exchange, body: QueryDto, background?: boolean): Quer
     content,
     timeZone,
     metadata,
+    outputSchema,
     supersede,
     idempotencyKey,
     background,
@@ -80,10 +89,10 @@ export class AgentController {
   @Replies('List the agents', envelopes.agents)
   listAgents(@Http() exchange: Exchange): Page<AgentDto> {
     const agents = askableBy(exchange.viewer(), this.gateway.agents.list());
-    const items = agents.map(({ name, description, tools }, index) => ({
+    const items = agents.map(({ name, description, tools, delegates }, index) => ({
       name,
       description,
-      tools: tools.map((tool) => tool.name),
+      tools: [...tools.map((tool) => tool.name), ...delegates],
       default: index === 0,
     }));
     return { items, next_cursor: null };

@@ -4,8 +4,8 @@ import { AgentGateway } from '../gateway.js';
 import type { Page } from '../runs/paging.js';
 import type { MessageView } from '../runs/transcript.js';
 import { envelopes } from './dto/envelopes.js';
-import type { DeletedSessionDto } from './dto/replies.js';
-import { PageQueryDto, UserQueryDto } from './dto/requests.js';
+import type { DeletedSessionDto, SessionStateDto } from './dto/replies.js';
+import { MessagesQueryDto, UserQueryDto } from './dto/requests.js';
 import { Roles } from './http/access.guard.js';
 import { Exchange, Http } from './http/exchange.js';
 import { Valid } from './http/validation.pipe.js';
@@ -22,9 +22,20 @@ export class SessionsController {
   listMessages(
     @Http() exchange: Exchange,
     @Param('id') id: string,
-    @Query(new Valid(PageQueryDto)) query: PageQueryDto,
+    @Query(new Valid(MessagesQueryDto)) query: MessagesQueryDto,
   ): Promise<Page<MessageView>> {
     return this.gateway.reader.messages(exchange.viewer(query.user_id), id, query);
+  }
+
+  @Get('sessions/:id/state')
+  @Roles('invoke', 'admin')
+  @Replies("Read a session's variables", envelopes.sessionState)
+  getState(
+    @Http() exchange: Exchange,
+    @Param('id') id: string,
+    @Query(new Valid(UserQueryDto)) query: UserQueryDto,
+  ): Promise<SessionStateDto> {
+    return this.gateway.reader.sessionState(exchange.viewer(query.user_id), id);
   }
 
   @Delete('sessions/:id')

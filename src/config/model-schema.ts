@@ -40,6 +40,7 @@ const dialect = z.preprocess(
     strict_turns: flag.optional(),
     short_call_ids: flag.optional(),
     tool_calls_in_text: flag.optional(),
+    json_schema: z.enum(['always', 'without_tools', 'never']).optional(),
   }),
 );
 

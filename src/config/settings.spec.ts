@@ -197,7 +197,7 @@ describe('gateway.yaml', () => {
     const { webhooks } = loadSettings({ env: openAi, config: { webhooks: hooks } }).file;
     const expected = sign(new Webhook('plain text', { format: 'raw' }));
     expect(webhooks.map(({ secret }) => sign(new Webhook(secret)))).toEqual([expected, expected]);
-    expect(webhooks[0].events).toHaveLength(3);
+    expect(webhooks[0].events).toHaveLength(4);
   });
 });
 

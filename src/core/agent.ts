@@ -1,5 +1,6 @@
-import type { Model } from './model.js';
+import type { Embedder, Model } from './model.js';
 import type { Tool } from './tool.js';
+import type { AgentOutput, OutputSchema, ReplyFunction } from './turn.js';
 
 export interface Limits {
   /** Model calls in one run. */
@@ -14,6 +15,29 @@ export interface Limits {
   /** Steps in a row in which every tool call failed. */
   readonly maxToolErrors: number;
   readonly maxToolResultBytes: number;
+  /** Agents that call agents, below this one. */
+  readonly maxDepth: number;
+  /** How often an answer that does not match its schema is asked for again. */
+  readonly outputRetries: number;
+}
+
+/** One wording of an agent's instructions, with its share of new sessions. */
+export interface InstructionsVersion {
+  readonly name: string;
+  readonly weight: number;
+  readonly instructions: string;
+}
+
+/** Takes over when the model before it gives an invalid answer, or one for which `when` holds. */
+export interface Tier {
+  readonly model: Model;
+  readonly when?: (output: AgentOutput) => boolean;
+}
+
+export interface Agents {
+  /** Without a name, the default one. */
+  find(name?: string): RunnableAgent | undefined;
+  embedder(model: string): Embedder | undefined;
 }
 
 /** An agent as the runtime sees it, whether it came from a class or from the configuration. */
@@ -32,4 +56,20 @@ export interface RunnableAgent {
   readonly askUser: boolean;
   /** What happens after `maxToolErrors`. */
   readonly onToolErrors: 'fail' | 'ask_user';
+  /** When there are any, a session gets one of them in place of `instructions`. */
+  readonly versions: readonly InstructionsVersion[];
+  readonly tiers: readonly Tier[];
+  readonly outputSchema?: OutputSchema;
+  /** What becomes of old turns when the context window fills. */
+  readonly memory: 'summarize' | 'trim';
+  /** Agents that its model may call as tools. */
+  readonly delegates: readonly string[];
+  /** Takes the place of the loop, in a workflow or an agent of the user's own. */
+  readonly custom?: {
+    readonly reply: ReplyFunction;
+    /** A run that began under another shape is not continued. */
+    readonly shape: string;
+    /** The agents that it is known to ask. */
+    readonly asks: readonly string[];
+  };
 }

@@ -6,10 +6,24 @@ export type Delta =
   | { readonly type: 'thinking.delta'; readonly text: string }
   | { readonly type: 'text.reset' };
 
-/** What a listener hears of a run. `id` is the position in the journal, so only stored steps have one. */
-export type RunEvent = { readonly id?: number } & (
+export type StageStatus = 'running' | 'completed' | 'skipped' | 'failed';
+
+/** What a listener hears of a run. */
+export type RunEvent =
   | Delta
-  | { readonly type: 'run.started'; readonly runId: string; readonly sessionId: string; readonly agent: string }
+  | { readonly type: 'run.started'; readonly runId: string; readonly sessionId: string }
+  | { readonly type: 'stage.started' }
+  | { readonly type: 'stage.finished'; readonly status: StageStatus }
   | { readonly type: 'tool.started'; readonly step: string; readonly name: string }
-  | { readonly type: 'tool.finished'; readonly step: string; readonly name: string; readonly status: ToolStatus }
-);
+  | { readonly type: 'tool.finished'; readonly step: string; readonly name: string; readonly status: ToolStatus };
+
+/** Where an event comes from. All deltas of one model call share one such object. */
+export interface Origin {
+  readonly agent: string;
+  /** Absent for the run's own agent. */
+  readonly stage?: string;
+  /** The position in the run's journal, so only stored steps have one. */
+  readonly id?: number;
+}
+
+export type Listener = (event: RunEvent, origin: Origin) => void;

@@ -2,15 +2,17 @@ import type { Limits } from './agent.js';
 import { GatewayError } from './errors.js';
 import { callsOf, type Message, resultOf, type ToolCallBlock } from './messages.js';
 import type { ModelReply } from './model.js';
-import { addUsage, noUsage, type Usage } from './usage.js';
+import type { Usage } from './usage.js';
 
 export interface Reply {
   readonly message: Message;
   readonly finish: ModelReply['finish'];
   readonly usage: Usage;
+  /** Its text is JSON that matches the schema that was asked for. */
+  readonly structured?: boolean;
 }
 
-/** One tool call of one reply. `step` is its stable key: the iteration, then its position in the reply. */
+/** One tool call of one reply. `step` is its stable key: the stage's path, the iteration, then its position in the reply. */
 export interface Call {
   readonly step: string;
   readonly block: ToolCallBlock;
@@ -29,6 +31,10 @@ export interface LoopPorts {
   readonly askForHelp?: Think;
 }
 
+export function replyStepOf(callStep: string): string {
+  return callStep.slice(0, callStep.lastIndexOf('.'));
+}
+
 export function callsAt(step: string, reply: Message): Call[] {
   return callsOf(reply).map((block, position) => ({ step: `${step}.${position}`, block, reply }));
 }
@@ -38,18 +44,18 @@ export async function react(
   conversation: readonly Message[],
   { think, act, askForHelp }: LoopPorts,
   limits: Limits,
-): Promise<Message | undefined> {
+  path = '',
+): Promise<Reply | undefined> {
   let messages = conversation;
-  let usage = noUsage;
   let failures = 0;
   for (let iteration = 1; ; iteration++) {
     const next = failures < limits.maxToolErrors ? think : askForHelp;
     if (!next) throw limit('tool_error_limit', `Its tools failed ${failures} times in a row`, 'max_tool_errors');
-    const reply = await next(String(iteration), messages);
-    const calls = callsAt(String(iteration), reply.message);
-    usage = addUsage(usage, reply.usage);
-    checkReply(reply, calls.length > 0, usage, limits);
-    if (calls.length === 0) return reply.message;
+    const step = `${path}${iteration}`;
+    const reply = await next(step, messages);
+    const calls = callsAt(step, reply.message);
+    checkFinish(reply, calls.length > 0);
+    if (calls.length === 0) return reply;
     if (iteration >= limits.maxSteps) throw limit('step_limit', `It had no answer in ${iteration} steps`, 'max_steps');
 
     const results = await settle(calls.map(act));
@@ -59,19 +65,14 @@ export async function react(
   }
 }
 
-function checkReply({ finish }: Reply, hasCalls: boolean, usage: Usage, limits: Limits): void {
-  const { maxTokens = Infinity, maxCost = Infinity } = limits;
+function checkFinish({ finish }: Reply, hasCalls: boolean): void {
   if (finish === 'filter') {
     throw new GatewayError('content_filtered', "The model's content filter stopped the answer. Rephrase the message.");
   }
   if (finish === 'length' && !hasCalls) throw limit('output_limit', 'Its answer was cut off', 'max_output_tokens');
-  if (usage.inputTokens + usage.outputTokens > maxTokens) {
-    throw limit('token_limit', `It used more than ${maxTokens} tokens`, 'max_tokens');
-  }
-  if ((usage.cost ?? 0) > maxCost) throw limit('cost_limit', `It cost more than ${maxCost}`, 'max_cost');
 }
 
-function limit(error: GatewayError['error'], what: string, setting: string): GatewayError {
+export function limit(error: GatewayError['error'], what: string, setting: string): GatewayError {
   return new GatewayError(error, `The agent was stopped. ${what}. Ask in another way, or raise its ${setting}.`);
 }
 

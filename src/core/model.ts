@@ -2,6 +2,7 @@ import type { Delta } from './events.js';
 import type { Block, Message } from './messages.js';
 import type { ToolSpec } from './tool.js';
 import type { Span } from './tracing.js';
+import type { OutputSchema } from './turn.js';
 import type { Usage } from './usage.js';
 
 export interface ModelRequest {
@@ -11,6 +12,8 @@ export interface ModelRequest {
   /** The same array for as long as the agent's tools stay the same, so its rendering may be cached. */
   readonly tools: readonly ToolSpec[];
   readonly maxOutputTokens?: number;
+  /** The instructions already ask for it. A model that can enforce it should. */
+  readonly outputSchema?: OutputSchema;
   /** When it aborts, stop all I/O and throw its reason. */
   readonly signal: AbortSignal;
   /** When the run's time is up, in epoch milliseconds. */
@@ -36,4 +39,13 @@ export interface Model {
   /** In tokens. For a chain of models, the largest. */
   readonly contextWindow: number;
   generate(request: ModelRequest): Promise<ModelReply>;
+}
+
+/** The port to an embedding model. Failures are `GatewayError`s. */
+export interface Embedder {
+  /** One vector of length 1 for each text, so that a dot product is their similarity. */
+  embed(
+    texts: readonly string[],
+    options: { readonly signal: AbortSignal; readonly span?: Span },
+  ): Promise<Float32Array[]>;
 }

@@ -20,7 +20,16 @@ export interface Caller {
   readonly metadata?: Readonly<Record<string, unknown>>;
 }
 
+/** A session's variables. What a call sets is stored together with its result, and only if it succeeds. */
+export interface SessionState {
+  all(): Readonly<Record<string, unknown>>;
+  get(name: string): unknown;
+  /** `null` or `undefined` removes the variable. */
+  set(name: string, value: unknown): void;
+}
+
 export interface ToolContext extends Caller {
+  readonly state: SessionState;
   readonly agent: string;
   readonly runId: string;
   /** What the model said or thought when it made the call. */

@@ -64,8 +64,8 @@ export class Span implements TraceContext {
     this.end = tracer.start(this);
   }
 
-  child(operation: Operation): Span {
-    return new Span(this.tracer, this.scope, operation, this);
+  child(operation: Operation, scope = this.scope): Span {
+    return new Span(this.tracer, scope, operation, this);
   }
 
   get headers(): Record<string, string> {

@@ -1,15 +1,15 @@
 import type { GatewayError } from '../core/errors.js';
-import type { Delta, RunEvent } from '../core/events.js';
-import { resultOf, textOf } from '../core/messages.js';
+import type { Delta, Listener, Origin } from '../core/events.js';
 import type { TraceContext } from '../core/tracing.js';
-import type { Entry } from './journal/entries.js';
+import { stageOf } from './journal/entries.js';
+import { tell } from './journal/events.js';
 import type { RunState } from './session/session.js';
 
 export interface AttendanceOptions {
   readonly trace: TraceContext;
   /** Stop waiting after this long. The run goes on. */
   readonly waitMs?: number;
-  readonly listener?: (event: RunEvent) => void;
+  readonly listener?: Listener;
   /** The id of the last event that the listener has, when it re-attaches. */
   readonly lastEventId?: number;
 }
@@ -22,20 +22,19 @@ export class Attendance {
   onLeave?: () => void;
   /** How many of the run's entries it has been shown. */
   shown: number;
-  private readonly listener?: (event: RunEvent) => void;
+  private readonly listener?: Listener;
   private readonly waitUntil: number;
   private runId?: string;
   private error?: GatewayError;
   private interrupt?: () => void;
-  /** It may hold deltas of a step that is not stored. */
-  private ahead: boolean;
+  /** The model call whose deltas it hears, ahead of the journal. */
+  private speaker?: { readonly step: string; readonly origin: Origin; spoke: boolean };
 
   constructor({ trace, waitMs = Infinity, listener, lastEventId }: AttendanceOptions) {
     this.trace = trace;
     this.listener = listener;
     this.waitUntil = Date.now() + waitMs;
     this.shown = lastEventId ?? 0;
-    this.ahead = lastEventId !== undefined;
   }
 
   get streams(): boolean {
@@ -81,53 +80,43 @@ export class Attendance {
     });
   }
 
-  readonly delta = (delta: Delta): void => {
-    if (this.left) return;
-    this.ahead = delta.type !== 'text.reset';
-    this.listener?.(delta);
-  };
+  /** Lets one model call send its deltas, until its reply or any other step is stored. */
+  listen(agent: string, step: string): (delta: Delta) => void {
+    this.takeBack();
+    const speaker = { step, origin: { agent, stage: stageOf(step) }, spoke: false };
+    this.speaker = speaker;
+    return (delta) => {
+      if (this.left || this.speaker !== speaker) return;
+      speaker.spoke = delta.type !== 'text.reset';
+      this.listener?.(delta, speaker.origin);
+    };
+  }
 
-  /** Shows the stored steps that are new to it. `live`: the deltas that it holds are those of the next reply. */
+  /** Shows the stored steps that are new to it. `live`: they come from the attempt whose deltas it has heard. */
   show({ record, run, entries }: RunState, live = false): void {
     const { listener } = this;
     if (!listener || this.left) return;
     if (this.runId !== run.id) {
       if (this.runId !== undefined) this.shown = 0;
       this.runId = run.id;
-      const id = entries.length > 0 ? 1 : undefined;
-      if (this.shown === 0)
-        listener({ type: 'run.started', id, runId: run.id, sessionId: record.id, agent: run.agent });
+      const origin = { agent: run.agent, id: entries.length > 0 ? 1 : undefined };
+      if (this.shown === 0) listener({ type: 'run.started', runId: run.id, sessionId: record.id }, origin);
+      // It may hold deltas from after the id that it re-attached with.
+      else listener({ type: 'text.reset' }, { agent: run.agent });
     }
-    if (this.ahead && !live) this.delta({ type: 'text.reset' });
-    for (const entry of entries.slice(this.shown)) {
-      const id = ++this.shown;
-      if (entry.kind === 'reply' && this.ahead) this.ahead = false;
-      else if (entry.kind === 'fallback' && this.ahead) this.replace(entry, id);
-      else for (const event of eventsOf(entry, id)) listener(event);
+    if (!live) this.takeBack();
+    while (this.shown < entries.length) {
+      const entry = entries[this.shown];
+      const heard = entry?.kind === 'reply' && entry.step === this.speaker?.step && this.speaker.spoke;
+      if (heard) this.speaker = undefined;
+      else this.takeBack();
+      if (!heard) tell(listener, entries, this.shown, run.agent);
+      this.shown++;
     }
   }
 
-  private replace(entry: Entry, id: number): void {
-    this.delta({ type: 'text.reset' });
-    for (const event of eventsOf(entry, id)) this.listener?.(event);
-  }
-}
-
-function eventsOf(entry: Entry, id: number): RunEvent[] {
-  switch (entry.kind) {
-    case 'reply':
-    case 'fallback': {
-      const [thinking, text] = [textOf(entry.message, 'thinking'), textOf(entry.message)];
-      const events: RunEvent[] = thinking ? [{ type: 'thinking.delta', text: thinking }] : [];
-      return text ? [...events, { type: 'text.delta', id, text }] : events;
-    }
-    case 'start':
-      return [{ type: 'tool.started', id, step: entry.step, name: entry.tool }];
-    case 'result': {
-      const status = resultOf(entry.message)?.status ?? 'unknown';
-      return [{ type: 'tool.finished', id, step: entry.step, name: entry.message.sender, status }];
-    }
-    default:
-      return [];
+  private takeBack(): void {
+    if (this.speaker?.spoke && !this.left) this.listener?.({ type: 'text.reset' }, this.speaker.origin);
+    this.speaker = undefined;
   }
 }

@@ -7,7 +7,16 @@ import type { Run } from './session/record.js';
 /** The model cannot be sent this run's text again. */
 const refusals = new Set<ErrorName>(['content_filtered', 'context_overflow']);
 /** Continuing would hit the same limit. */
-const limits = new Set<ErrorName>(['step_limit', 'token_limit', 'cost_limit', 'output_limit', 'tool_error_limit']);
+const limits = new Set<ErrorName>([
+  'step_limit',
+  'token_limit',
+  'cost_limit',
+  'output_limit',
+  'tool_error_limit',
+  'invalid_output',
+  'workflow_limit',
+  'workflow_changed',
+]);
 const outages = new Set<ErrorName>(['upstream_unavailable', 'upstream_busy']);
 
 export interface Failure {

@@ -1,23 +1,22 @@
-import type { RunnableAgent } from '../core/agent.js';
+import type { Agents, RunnableAgent } from '../core/agent.js';
 import { GatewayError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
 import { Span, type Tracer } from '../core/tracing.js';
+import { limitTime } from './agents/deadline.js';
+import { runAgent } from './agents/run-agent.js';
+import { recall } from './agents/summary.js';
 import type { Attendance } from './attendance.js';
 import { endingAfter } from './ending.js';
 import type { Entry } from './journal/entries.js';
-import { historyOf } from './journal/history.js';
 import { Journal } from './journal/journal.js';
-import { reason } from './reason.js';
 import { report } from './report.js';
+import type { Scope } from './scope.js';
 import { advance, type Ending, LeaseLost, release } from './session/holding.js';
 import type { Run, SessionRecord } from './session/record.js';
-import { entriesBefore, type RunState, type Session, stateOf } from './session/session.js';
+import { type RunState, type Session, stateOf } from './session/session.js';
+import { markReplied } from './session/upkeep.js';
 import type { Sessions } from './sessions.js';
 import { Tenure } from './tenure.js';
-
-export interface Agents {
-  find(name?: string): RunnableAgent | undefined;
-}
 
 export interface ExecutionServices {
   readonly sessions: Sessions;
@@ -53,7 +52,7 @@ export class Execution {
     this.tenure = new Tenure(services.sessions, session, token, this);
     this.journal = new Journal(state.entries, (entries) => this.write(entries));
     attendance?.show(state);
-    this.outcome = this.execute(session);
+    this.outcome = this.execute();
   }
 
   /** Stops after any write in flight, and leaves the run to another replica. */
@@ -88,7 +87,7 @@ export class Execution {
     return !this.handingOver;
   }
 
-  private async execute(session: Session): Promise<RunState | undefined> {
+  private async execute(): Promise<RunState | undefined> {
     const { agents, logger, backgroundWaitMs } = this.services;
     const { run, journal } = this;
     const agent = agents.find(run.agent);
@@ -96,7 +95,7 @@ export class Execution {
     let ending: Ending;
     try {
       if (!agent) throw new GatewayError('agent_not_found', `The agent ${run.agent} is no longer configured.`);
-      ending = { status: (await this.answer(agent, session)) ? 'completed' : 'waiting' };
+      ending = { status: (await this.answer(agent)) ? 'completed' : 'waiting' };
     } catch (thrown) {
       error = GatewayError.from(thrown);
       ending = endingAfter({ error, run, agent, maxWaitMs: backgroundWaitMs }, journal);
@@ -109,21 +108,35 @@ export class Execution {
     return state;
   }
 
-  private async answer(agent: RunnableAgent, session: Session): Promise<boolean> {
+  private async answer(agent: RunnableAgent): Promise<boolean> {
     const { run, journal, tenure, span, attendance, controller } = this;
-    const { logger, approvalTtlMs } = this.services;
+    const { agents, logger, approvalTtlMs } = this.services;
+    const [question] = journal.entries;
+    if (question?.kind !== 'question')
+      throw new Error(`The journal of run ${run.id} does not start with its question.`);
     const { tenant, userId, sessionId } = span.scope;
     const caller = { tenant, userId, sessionId, timeZone: run.timeZone, metadata: run.metadata };
-    const { signal } = controller;
-    const scope = { agent, caller, runId: run.id, journal, tenure, signal, span, logger, approvalTtlMs };
-    const conversation = historyOf([...entriesBefore(session, run), ...journal.entries.slice(0, 1)]);
+    const background = run.background === true;
     const remainingMs = agent.limits.timeoutMs - tenure.elapsedMs;
-    const timer = setTimeout(() => controller.abort(timedOut(agent)), remainingMs);
+    const scope: Scope = {
+      attempt: { runId: run.id, caller, background, journal, tenure, agents, logger, approvalTtlMs, stages: 0 },
+      agent,
+      path: '',
+      depthLeft: agent.limits.maxDepth,
+      signal: controller.signal,
+      deadline: Date.now() + remainingMs,
+      span,
+      listen: attendance?.streams ? (name, step) => attendance.listen(name, step) : undefined,
+    };
+    const stopTimer = limitTime(controller, agent, remainingMs);
     try {
-      const emit = attendance?.streams ? attendance.delta : undefined;
-      return (await reason(scope, conversation, Date.now() + remainingMs, emit)) !== undefined;
+      const { messages: history } = await recall(scope, run);
+      return (
+        (await runAgent(scope, { history, message: question.message, outputSchema: question.outputSchema })) !==
+        undefined
+      );
     } finally {
-      clearTimeout(timer);
+      stopTimer();
     }
   }
 
@@ -144,13 +157,12 @@ export class Execution {
       );
       run = change.ended[0] ?? change.record.runs[0];
     });
+    // The caller may have left while that commit was on its way.
+    if (run?.replied && attendance?.left && !this.run.replied) {
+      await this.services.sessions.update(tenure.session.key, ({ record }) => markReplied(record, this.run.id, false));
+    }
     const state = run && stateOf(tenure.session, run);
     if (state) attendance?.show(state, true);
     return state;
   }
-}
-
-function timedOut({ limits }: RunnableAgent): GatewayError {
-  const message = `The run took longer than its timeout of ${limits.timeoutMs} ms. The same request continues it.`;
-  return new GatewayError('run_timeout', message);
 }

@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { mayUse, type Viewer } from '../access/principal.js';
-import type { RunnableAgent } from '../core/agent.js';
+import type { Agents, RunnableAgent } from '../core/agent.js';
 import { GatewayError } from '../core/errors.js';
 import { isObject, stringifyJson } from '../core/json.js';
 import type { Message } from '../core/messages.js';
 import type { TraceContext } from '../core/tracing.js';
+import type { OutputSchema } from '../core/turn.js';
+import { schemaProblem } from '../output/output-format.js';
 import { timeNote } from './clock.js';
-import type { Agents } from './execution.js';
 import { digest, newRunId, sessionKey } from './ids.js';
 import type { Request } from './session/admission.js';
 
@@ -17,6 +18,7 @@ export interface Query extends Pick<Viewer, 'tenant' | 'userId' | 'agents'> {
   readonly content: string;
   readonly timeZone?: string;
   readonly metadata?: Readonly<Record<string, unknown>>;
+  readonly outputSchema?: OutputSchema;
   readonly supersede?: boolean;
   readonly idempotencyKey?: string;
   readonly background?: boolean;
@@ -41,18 +43,22 @@ function agentFor(query: Query, agents: Agents): RunnableAgent {
 
 /** Refuses a query that no agent could answer, before anything is stored. */
 export function requestOf(query: Query, agents: Agents, trace: TraceContext): Request {
-  const { tenant, userId, content, timeZone, metadata, supersede, idempotencyKey, background } = query;
+  const { tenant, userId, content, timeZone, metadata, outputSchema, supersede, idempotencyKey, background } = query;
   const agent = agentFor(query, agents);
   const keyHash = idempotencyKey === undefined ? undefined : digest([tenant, userId, idempotencyKey], 32);
   // Without a session id, a key's retries must still meet in one session.
   const sessionId = query.sessionId ?? (keyHash ? digest(['session', keyHash], 32) : randomUUID());
   const caller = { tenant, userId, sessionId, timeZone, metadata };
-  for (const tool of agent.tools) tool.checkCaller(caller);
+  for (const { tools } of involved(agent, agents)) for (const tool of tools) tool.checkCaller(caller);
+  const problem = outputSchema && schemaProblem(outputSchema);
+  if (problem) throw new GatewayError('invalid_request', `output_schema ${problem}.`);
 
   const at = Date.now();
   const id = newRunId(sessionKey(tenant, sessionId));
-  const details = metadata && stringifyJson(sorted(metadata));
-  const fingerprint = digest([sessionId, agent.name, content, timeZone, details === '{}' ? undefined : details], 20);
+  const fingerprint = digest(
+    [sessionId, agent.name, content, timeZone, canonical(metadata), canonical(outputSchema)],
+    20,
+  );
   const blocks = [
     { type: 'text', text: content },
     { type: 'context', text: timeNote(at, timeZone) },
@@ -65,7 +71,7 @@ export function requestOf(query: Query, agents: Agents, trace: TraceContext): Re
     agents: query.agents,
     supersede,
     key: keyHash === undefined ? undefined : { hash: keyHash },
-    question: { kind: 'question', runId: id, at, message },
+    question: { kind: 'question', runId: id, at, message, outputSchema },
     // A background run's caller is answered by the 202.
     run: {
       id,
@@ -80,6 +86,19 @@ export function requestOf(query: Query, agents: Agents, trace: TraceContext): Re
       createdAt: at,
     },
   };
+}
+
+/** The agent, and all that it may ask in turn. */
+function involved(agent: RunnableAgent, agents: Agents): Iterable<RunnableAgent> {
+  const found = new Set([agent]);
+  for (const { delegates, custom } of found) {
+    for (const name of custom?.asks ?? delegates) found.add(agents.find(name) ?? agent);
+  }
+  return found;
+}
+
+function canonical(data: object | undefined): string | undefined {
+  return data && Object.keys(data).length > 0 ? stringifyJson(sorted(data)) : undefined;
 }
 
 /** The order of a map's keys can differ between a request and its retry. */

@@ -5,10 +5,16 @@ import { type Page, pageOfIndex, type PageRequest } from './paging.js';
 import { type RunFilter, runIdOf, runQuery } from './run-index.js';
 import { documentNames, findRun } from './session/change.js';
 import { approvalNotFound } from './session/decisions.js';
-import { readEntry, readRecord, type RunState } from './session/session.js';
-import { type MessageView, transcript } from './transcript.js';
+import { readEntry, readRecord, readSession, type RunState } from './session/session.js';
+import { type MessageView, transcript, type TranscriptRequest } from './transcript.js';
 import { canSee, canSeeRun, runNotFound, sessionNotFound, type Viewer } from './viewer.js';
 import { type PauseView, pauseViews, runView, type RunView } from './views.js';
+
+export interface SessionStateView {
+  readonly session_id: string;
+  readonly state: object;
+  readonly summary: string | null;
+}
 
 /** Answers questions about runs and sessions from the store alone, so every replica gives the same answers. */
 export class RunReader {
@@ -53,11 +59,19 @@ export class RunReader {
     return view;
   }
 
-  async messages(viewer: Viewer, sessionId: string, page: PageRequest): Promise<Page<MessageView>> {
+  async messages(viewer: Viewer, sessionId: string, page: TranscriptRequest): Promise<Page<MessageView>> {
     const key = sessionKey(viewer.tenant, sessionId);
     const record = readRecord(await this.store.read(key, {}));
     if (!canSee(viewer, record)) throw sessionNotFound();
     return transcript(this.store, key, record.length, page);
+  }
+
+  async sessionState(viewer: Viewer, sessionId: string): Promise<SessionStateView> {
+    const key = sessionKey(viewer.tenant, sessionId);
+    const { record, log } = readSession(key, await this.store.read(key, { log: true }));
+    if (!canSee(viewer, record)) throw sessionNotFound();
+    const summary = log.findLast((entry) => entry.kind === 'summary')?.text ?? null;
+    return { session_id: sessionId, state: record.state ?? {}, summary };
   }
 
   private list<Item>(

@@ -1,11 +1,10 @@
 import type { GatewayError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
 import type { Span } from '../core/tracing.js';
-import type { Entry } from './journal/entries.js';
+import { type Entry, usageOf } from './journal/entries.js';
 import type { Run } from './session/record.js';
-import { usageOf } from './views.js';
 
-export interface Attempt {
+export interface Report {
   /** Absent when the lease was lost. */
   readonly run?: Run;
   readonly entries: readonly Entry[];
@@ -14,7 +13,7 @@ export interface Attempt {
 }
 
 /** Ends the run's span and writes its log line. */
-export function report(logger: Logger, span: Span, { run, entries, error, durationMs }: Attempt): void {
+export function report(logger: Logger, span: Span, { run, entries, error, durationMs }: Report): void {
   const { tenant, sessionId, runId, agent } = span.scope;
   const status = run?.status ?? 'abandoned';
   const usage = usageOf(entries);
@@ -28,7 +27,8 @@ export function report(logger: Logger, span: Span, { run, entries, error, durati
     agent,
     status,
     duration_ms: durationMs,
-    model_calls: entries.filter((entry) => entry.kind === 'reply').length,
+    model_calls: entries.filter((entry) => 'usage' in entry && entry.usage.inputTokens + entry.usage.outputTokens > 0)
+      .length,
     tool_calls: entries.filter((entry) => entry.kind === 'start').length,
     input_tokens: usage.inputTokens,
     output_tokens: usage.outputTokens,

@@ -1,9 +1,9 @@
+import type { Agents } from '../core/agent.js';
 import { GatewayError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
 import type { Store } from '../store/store.js';
 import type { Attendance } from './attendance.js';
 import type { Background } from './background.js';
-import type { Agents } from './execution.js';
 import type { Executor, Started } from './executor.js';
 import type { Follower } from './follower.js';
 import { keyOf, readNumberedId, sessionKey } from './ids.js';

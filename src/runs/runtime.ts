@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../config/settings.js';
+import type { Agents } from '../core/agent.js';
 import { GatewayError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
 import type { Tracer } from '../core/tracing.js';
 import type { Jobs } from '../store/jobs.js';
 import type { Store } from '../store/store.js';
 import { Background } from './background.js';
-import type { Agents } from './execution.js';
 import { Executor } from './executor.js';
 import { Follower } from './follower.js';
 import { RunReader } from './reader.js';

@@ -5,7 +5,7 @@ import { randomHex } from '../core/random.js';
 import type { Commit, Snapshot, Store, Task } from '../store/store.js';
 import { type Change, type Moment, vacant } from './session/change.js';
 import { dueAt, type SessionRecord } from './session/record.js';
-import { absentSession, bounded, readSession, type Session, sizeOf } from './session/session.js';
+import { absentSession, grown, readSession, type Session, sizeOf } from './session/session.js';
 
 export type Transition<Result extends Change> = (session: Session, moment: Moment) => Result;
 
@@ -151,18 +151,11 @@ export class Sessions {
   }
 
   private prepare(before: Session, change: Change): { after: Session; commit: Commit } {
-    const { key, log, goal, size } = change.erase ? absentSession(before.key) : before;
+    const { key } = before;
     const append = change.entries.map(stringifyJson);
     const version = change.record === vacant ? '' : randomHex(16);
-    const grown = {
-      key,
-      version,
-      record: change.record,
-      log: log.concat(change.entries),
-      goal,
-      size: size + sizeOf(append),
-    };
-    const after = change.entries[0]?.kind === 'question' ? bounded(grown, this.options.historySize) : grown;
+    const kept = change.erase ? absentSession(key) : before;
+    const after = { ...grown(kept, change, sizeOf(append), this.options.historySize), version };
     const effects: Effects = { tasks: [], index: [], unindex: [], erasedIndexes: [] };
     for (const observe of this.options.observers) observe(before.record, after, change, effects);
 

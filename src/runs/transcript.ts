@@ -2,6 +2,7 @@ import { parseJson } from '../core/json.js';
 import { callsOf, type Message, resultOf, textOf, type ToolStatus } from '../core/messages.js';
 import type { Store } from '../store/store.js';
 import { numberedId, readNumberedId } from './ids.js';
+import { type Entry, isConversation, stageOf } from './journal/entries.js';
 import { badCursor, type Page, type PageRequest } from './paging.js';
 import { readEntry, sizeOf } from './session/session.js';
 import { timeOf } from './views.js';
@@ -9,12 +10,18 @@ import { timeOf } from './views.js';
 const entriesPerRead = 64;
 const maxPageSize = 8 * 1024 * 1024;
 
+export interface TranscriptRequest extends PageRequest {
+  /** Also the messages between a workflow's agents. */
+  readonly stages?: boolean;
+}
+
 export interface MessageView {
   readonly role: Message['role'];
   readonly content: string;
   readonly sender: string;
   readonly receiver: string;
   readonly run_id: string;
+  readonly stage: string | null;
   readonly created_at: string;
   readonly tool_calls: readonly { readonly id: string; readonly name: string; readonly arguments: object }[];
   readonly tool_call_id: string | null;
@@ -27,7 +34,7 @@ export async function transcript(
   store: Store,
   key: string,
   length: number,
-  page: PageRequest,
+  page: TranscriptRequest,
 ): Promise<Page<MessageView>> {
   const start = page.cursor === undefined ? { runId: '', index: 0 } : readNumberedId(page.cursor);
   if (!start) throw badCursor();
@@ -39,7 +46,9 @@ export async function transcript(
     const texts = await store.readLog(key, index, to);
     for (const entry of texts.map(readEntry)) {
       if (entry.kind === 'question') runId = entry.runId;
-      if ('message' in entry) items.push(messageView(entry.message, runId, entry.at));
+      if (!('message' in entry) || entry.kind === 'draft') continue;
+      if (page.stages === true || isConversation(entry) || entry.message.metadata?.answer)
+        items.push(messageView(entry, runId));
     }
     size += sizeOf(texts);
     index = to;
@@ -47,7 +56,10 @@ export async function transcript(
   return { items, next_cursor: index < length ? numberedId(runId, index) : null };
 }
 
-function messageView(message: Message, runId: string, at: number): MessageView {
+function messageView(entry: Entry & { readonly message: Message }, runId: string): MessageView {
+  const { message, at } = entry;
+  const step = 'step' in entry ? entry.step : '';
+  const stage = entry.kind === 'input' || entry.kind === 'output' ? step : stageOf(step);
   const result = resultOf(message);
   // The model reads the user's answer to its question as a tool's result.
   const answers = message.metadata?.answer === true;
@@ -57,6 +69,7 @@ function messageView(message: Message, runId: string, at: number): MessageView {
     sender: answers ? 'user' : message.sender,
     receiver: message.receiver,
     run_id: runId,
+    stage: stage === '' ? null : (stage ?? null),
     created_at: timeOf(at),
     tool_calls: callsOf(message).map((call) => ({
       id: call.id,

@@ -1,11 +1,14 @@
 import { errorCodes } from '../core/errors.js';
+import { replyStepOf } from '../core/loop.js';
 import { callsOf, resultOf, textOf, type ToolStatus } from '../core/messages.js';
-import { addUsage, noUsage, type Usage } from '../core/usage.js';
+import type { AgentOutput } from '../core/turn.js';
+import { outputOf } from './agents/think.js';
 import { numberedId } from './ids.js';
-import { type Entry, isPause } from './journal/entries.js';
-import { outcomesOf } from './journal/history.js';
+import { outcomesIn } from './journal/calls.js';
+import { type Entry, isConversation, isPause, type ReplyEntry, usageOf } from './journal/entries.js';
 import { type Decision, isFinished, type RunStatus } from './session/record.js';
 import type { RunState } from './session/session.js';
+import { stageViews, type StageView, usageView, type UsageView } from './stage-views.js';
 import type { Question } from './toolset/ask-user.js';
 import { reasoningOf } from './toolset/invoke.js';
 
@@ -23,7 +26,9 @@ export interface RunView {
   readonly sources: readonly object[];
   readonly tool_calls: readonly ToolCallView[];
   readonly pending: readonly PauseView[];
-  readonly steps: readonly object[];
+  readonly steps: readonly StageView[];
+  readonly stop_reason: string | null;
+  readonly instructions_version: string | null;
   readonly metadata: object;
   readonly created_at: string;
   readonly finished_at: string | null;
@@ -35,13 +40,6 @@ export interface RunView {
 export interface ToolCallView {
   readonly name: string;
   readonly status: ToolStatus;
-}
-
-export interface UsageView {
-  readonly input_tokens: number;
-  readonly output_tokens: number;
-  readonly cost: number | null;
-  readonly estimated?: boolean;
 }
 
 /** An approval, or a question from the agent. */
@@ -69,13 +67,10 @@ export function timeOf(milliseconds: number): string {
   return new Date(milliseconds).toISOString();
 }
 
-export function usageOf(entries: readonly Entry[]): Usage {
-  return entries.reduce((total, entry) => (entry.kind === 'reply' ? addUsage(total, entry.usage) : total), noUsage);
-}
-
 export function runView(state: RunState): RunView {
   const { record, run, entries } = state;
-  const { inputTokens, outputTokens, cost = null, estimated } = usageOf(entries);
+  const answer = isFinished(run) ? answerOf(entries) : undefined;
+  const version = entries.find((entry) => entry.kind === 'version' && entry.step === '');
   const { error } = run;
   return {
     run_id: run.id,
@@ -84,39 +79,39 @@ export function runView(state: RunState): RunView {
     trace_id: run.trace.traceId,
     agent: run.agent,
     status: run.status,
-    content: isFinished(run) ? contentOf(entries) : null,
+    content: answer?.content ?? null,
     attachments: [],
-    structured: null,
+    structured: run.status === 'completed' ? (answer?.structured ?? null) : null,
     sources: [],
     tool_calls: toolCallsOf(state),
     pending: pauseViews(state).filter(({ status }) => status === 'pending'),
-    steps: [],
+    steps: stageViews(entries, isFinished(run)),
+    stop_reason: answer?.stopReason ?? null,
+    instructions_version: version?.kind === 'version' ? version.version : null,
     metadata: run.metadata ?? {},
     created_at: timeOf(run.createdAt),
     finished_at: run.finishedAt === undefined ? null : timeOf(run.finishedAt),
     error: error ? { code: errorCodes[error.name], error: error.name, message: error.message } : null,
-    usage: { input_tokens: inputTokens, output_tokens: outputTokens, cost, estimated },
+    usage: usageView(usageOf(entries)),
     degraded: run.degraded ?? false,
   };
 }
 
 /** The answer, or as much of it as a failed run has. */
-function contentOf(entries: readonly Entry[]): string | null {
+function answerOf(entries: readonly Entry[]): AgentOutput | undefined {
   const last = entries.at(-1);
-  const answers = last?.kind === 'fallback' || (last?.kind === 'reply' && callsOf(last.message).length === 0);
-  return answers ? textOf(last.message) : null;
+  if (!last || !isConversation(last)) return undefined;
+  if (last.kind === 'reply') return callsOf(last.message).length === 0 ? outputOf(last) : undefined;
+  if (last.kind === 'output') return { ...last, content: textOf(last.message) };
+  return last.kind === 'fallback' ? { content: textOf(last.message) } : undefined;
 }
 
 function toolCallsOf({ run, entries }: RunState): ToolCallView[] {
-  const calls: ToolCallView[] = [];
-  entries.forEach((entry, index) => {
-    if (entry.kind !== 'reply') return;
-    for (const { message, stored } of outcomesOf(entries, index, entry)) {
-      if (stored || isFinished(run))
-        calls.push({ name: message.sender, status: resultOf(message)?.status ?? 'unknown' });
-    }
-  });
-  return calls;
+  const outcomesOf = outcomesIn(entries);
+  return entries
+    .flatMap((entry) => (entry.kind === 'reply' ? outcomesOf(entry) : []))
+    .filter(({ stored }) => stored || isFinished(run))
+    .map(({ message }) => ({ name: message.sender, status: resultOf(message)?.status ?? 'unknown' }));
 }
 
 /** In the order of `run.pauses`. */
@@ -124,7 +119,8 @@ export function pauseViews({ record, run, entries }: RunState): PauseView[] {
   if (!run.pauses) return [];
   return entries.filter(isPause).map((entry, index) => {
     const decision = run.pauses?.[index]?.decision;
-    const reply = entries.slice(0, entries.indexOf(entry)).findLast((earlier) => earlier.kind === 'reply');
+    const asking = replyStepOf(entry.step);
+    const reply = entries.find((other): other is ReplyEntry => other.kind === 'reply' && other.step === asking);
     const asked = entry.kind === 'ask' ? (entry.arguments as Question) : undefined;
     return {
       id: numberedId(run.id, index),
@@ -133,7 +129,7 @@ export function pauseViews({ record, run, entries }: RunState): PauseView[] {
       run_id: run.id,
       session_id: record.id,
       user_id: record.userId ?? null,
-      agent: run.agent,
+      agent: reply?.message.sender ?? run.agent,
       tool: entry.tool,
       arguments: entry.arguments,
       reasoning: reply ? reasoningOf(reply.message) : '',

@@ -1,7 +1,20 @@
-import { celEnv, celFunc, type CelInput, CelScalar, parse, plan } from '@bufbuild/cel';
+import {
+  celEnv,
+  celFunc,
+  type CelInput,
+  CelScalar,
+  isCelError,
+  isCelList,
+  isCelMap,
+  isCelUint,
+  parse,
+  plan,
+} from '@bufbuild/cel';
 import { suggest } from '../config/problems.js';
 import { ConfigurationError } from '../core/errors.js';
 import { isObject } from '../core/json.js';
+
+type Expr = ReturnType<typeof parse>['expr'] & object;
 
 /** `undefined` when the expression errs or gives something other than true or false. */
 export type Condition = (variables: Record<string, unknown>) => boolean | undefined;
@@ -51,14 +64,55 @@ function parseCondition(source: string): ReturnType<typeof parse> {
   }
 }
 
+function fromResult(value: unknown): unknown {
+  if (isCelList(value)) return Array.from(value, fromResult);
+  if (isCelMap(value))
+    return Object.fromEntries(Array.from(value, ([key, item]) => [String(fromResult(key)), fromResult(item)]));
+  const whole = isCelUint(value) ? value.value : value;
+  return typeof whole === 'bigint' && Number.isSafeInteger(Number(whole)) ? Number(whole) : whole;
+}
+
+/** The names that follow a variable, such as `a` in `steps.a.content` or `steps['a']`. */
+function fieldsOf(node: unknown, variable: string): string[] {
+  if (typeof node !== 'object' || node === null) return [];
+  const { exprKind: kind } = node as Partial<Expr>;
+  const isVariable = (operand?: Expr): boolean =>
+    operand?.exprKind.case === 'identExpr' && operand.exprKind.value.name === variable;
+  if (kind?.case === 'selectExpr' && isVariable(kind.value.operand)) return [kind.value.field];
+  if (kind?.case === 'callExpr' && kind.value.function === '_[_]' && isVariable(kind.value.args[0])) {
+    const key = kind.value.args[1]?.exprKind;
+    if (key?.case === 'constExpr' && key.value.constantKind.case === 'stringValue')
+      return [key.value.constantKind.value];
+  }
+  return Object.values(node).flatMap((child) => fieldsOf(child, variable));
+}
+
+export interface Expression {
+  /** Gives JSON data, or throws an `Error` that says why it cannot. */
+  evaluate(variables: Record<string, unknown>): unknown;
+  fieldsOf(variable: string): string[];
+}
+
 /** Import this module on first use: CEL takes about 18 MB. */
-export function compileCondition(source: string, variableNames: readonly string[]): Condition {
+export function compileExpression(source: string, variableNames: readonly string[]): Expression {
   const parsed = parseCondition(source);
   checkVariables(parsed.expr, variableNames);
-  const evaluate = plan(environment, parsed);
+  const run = plan(environment, parsed);
+  return {
+    evaluate(variables) {
+      const result = run(Object.fromEntries(variableNames.map((name) => [name, toInput(variables[name])])));
+      if (isCelError(result)) throw result;
+      return fromResult(result);
+    },
+    fieldsOf: (variable) => fieldsOf(parsed.expr, variable),
+  };
+}
+
+export function compileCondition(source: string, variableNames: readonly string[]): Condition {
+  const expression = compileExpression(source, variableNames);
   return (variables) => {
     try {
-      const result = evaluate(Object.fromEntries(variableNames.map((name) => [name, toInput(variables[name])])));
+      const result = expression.evaluate(variables);
       return typeof result === 'boolean' ? result : undefined;
     } catch {
       return undefined;

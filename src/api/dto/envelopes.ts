@@ -1,6 +1,6 @@
 import type { Type } from '@nestjs/common';
 import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
-import { AgentDto, ApprovalDto, DeletedSessionDto, HealthDto, MessageDto, RunDto } from './replies.js';
+import { AgentDto, ApprovalDto, DeletedSessionDto, HealthDto, MessageDto, RunDto, SessionStateDto } from './replies.js';
 
 /** A named, flat schema for each kind of reply, since Java generators cannot follow generics or unions. */
 function envelopeOf(name: string, type: Type): Type {
@@ -28,6 +28,7 @@ export const envelopes = {
   run: envelopeOf('RunEnvelope', RunDto),
   approval: envelopeOf('ApprovalEnvelope', ApprovalDto),
   deletedSession: envelopeOf('DeletedSessionEnvelope', DeletedSessionDto),
+  sessionState: envelopeOf('SessionStateEnvelope', SessionStateDto),
   health: envelopeOf('HealthEnvelope', HealthDto),
   agents: pageOf('Agent', AgentDto),
   runs: pageOf('Run', RunDto),

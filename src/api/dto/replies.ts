@@ -1,6 +1,8 @@
 import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
+import type { StageView, UsageView } from '../../runs/stage-views.js';
+import type { SessionStateView } from '../../runs/reader.js';
 import type { MessageView } from '../../runs/transcript.js';
-import type { PauseView, RunView, ToolCallView, UsageView } from '../../runs/views.js';
+import type { PauseView, RunView, ToolCallView } from '../../runs/views.js';
 
 // These classes only describe replies for the OpenAPI document. Open sets are strings, so that old clients keep working.
 const Text = (description?: string): PropertyDecorator => ApiProperty({ type: String, description });
@@ -54,6 +56,21 @@ export class ApprovalDto implements PauseView {
   @TextOrNull() reason!: string | null;
 }
 
+@ApiSchema({ name: 'Stage', description: 'A stage of a workflow, or a call of one agent by another.' })
+class StageDto implements StageView {
+  @Text('Its path, such as `analysts/2`.') name!: string;
+  @Text() agent!: string;
+  @Text('The agent that asked it.') sender!: string;
+  @Text('`running`, `completed`, `skipped` or `failed`.') status!: StageView['status'];
+  @TextOrNull() content!: string | null;
+  @ApiPropertyOptional({ ...freeForm, nullable: true }) structured!: object | null;
+  @ApiProperty(freeForm) metadata!: object;
+  @TextOrNull() stop_reason!: string | null;
+  @TextOrNull() instructions_version!: string | null;
+  @TextOrNull() error!: string | null;
+  @ApiProperty({ type: UsageDto }) usage!: UsageDto;
+}
+
 @ApiSchema({ name: 'Run' })
 export class RunDto implements RunView {
   @Text() run_id!: string;
@@ -68,7 +85,10 @@ export class RunDto implements RunView {
   @ApiProperty({ type: 'array', items: freeForm }) sources!: object[];
   @ApiProperty({ type: [ToolCallDto] }) tool_calls!: ToolCallDto[];
   @ApiProperty({ type: [ApprovalDto] }) pending!: ApprovalDto[];
-  @ApiProperty({ type: 'array', items: freeForm }) steps!: object[];
+  @ApiProperty({ type: [StageDto] }) steps!: StageDto[];
+  @TextOrNull('Why a workflow ended: `stop_when`, `done_signal`, `converged` or `max_rounds`.') stop_reason!:
+    string | null;
+  @TextOrNull() instructions_version!: string | null;
   @ApiProperty(freeForm) metadata!: object;
   @Time() created_at!: string;
   @TimeOrNull() finished_at!: string | null;
@@ -91,6 +111,7 @@ export class MessageDto implements MessageView {
   @Text() sender!: string;
   @Text() receiver!: string;
   @Text() run_id!: string;
+  @TextOrNull("Of a message between a workflow's agents.") stage!: string | null;
   @Time() created_at!: string;
   @ApiProperty({ type: [MessageToolCallDto] }) tool_calls!: MessageToolCallDto[];
   @TextOrNull() tool_call_id!: string | null;
@@ -104,6 +125,13 @@ export class AgentDto {
   @Text() description!: string;
   @ApiProperty({ type: [String] }) tools!: string[];
   @ApiProperty({ type: Boolean, description: 'It answers when a query names no agent.' }) default!: boolean;
+}
+
+@ApiSchema({ name: 'SessionState' })
+export class SessionStateDto implements SessionStateView {
+  @Text() session_id!: string;
+  @ApiProperty({ ...freeForm, description: 'The variables that tools and the model have set.' }) state!: object;
+  @TextOrNull('What the model is told of the turns that no longer fit its window.') summary!: string | null;
 }
 
 @ApiSchema({ name: 'DeletedSession' })

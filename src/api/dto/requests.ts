@@ -6,6 +6,7 @@ import { Convert, IsData, IsId, IsWithin, maxIdLength, maxMetadataBytes, Rule } 
 
 const maxWaitSeconds = 3600;
 const maxReasonLength = 2000;
+const maxSchemaBytes = 64 * 1024;
 const maxPageLimit = 1000;
 
 const id = { type: String, minLength: 1, maxLength: maxIdLength };
@@ -68,8 +69,13 @@ export class QueryDto {
   )
   attachments?: never[];
 
-  @Rule('isAbsent', () => 'is not supported by this version')
-  output_schema?: never;
+  @ApiPropertyOptional({
+    type: 'object',
+    additionalProperties: true,
+    description: 'A JSON Schema. The object that matches it comes back as `structured`.',
+  })
+  @IsData(maxSchemaBytes)
+  output_schema?: Record<string, unknown>;
 }
 
 @ApiSchema({ name: 'DecisionRequest' })
@@ -109,6 +115,13 @@ export class PageQueryDto extends UserQueryDto {
   @Convert((value) => (value === '' ? undefined : value))
   @IsString()
   cursor?: string;
+}
+
+export class MessagesQueryDto extends PageQueryDto {
+  @ApiPropertyOptional({ type: Boolean, description: "Also list the messages between a workflow's agents." })
+  @Convert((value) => ({ true: true, false: false })[String(value).toLowerCase()] ?? value)
+  @IsBoolean()
+  stages?: boolean;
 }
 
 export class ApprovalsQueryDto extends PageQueryDto {

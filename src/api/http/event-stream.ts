@@ -1,4 +1,4 @@
-import type { RunEvent } from '../../core/events.js';
+import type { Origin, RunEvent } from '../../core/events.js';
 import type { Attendance, AttendanceOptions } from '../../runs/attendance.js';
 import { envelope } from './envelope.js';
 import type { Exchange } from './exchange.js';
@@ -9,35 +9,42 @@ const maxEventText = 16_384;
 /** A reader this far behind is cut off. It can re-attach. */
 const maxUnreadBytes = 8 * 1024 * 1024;
 
-type TextEvent = RunEvent & { readonly text: string };
+/** Deltas of one tick become one event. */
+interface Text {
+  readonly type: string;
+  readonly origin: Origin;
+  text: string;
+}
 
 function frame(type: string, id: number | undefined, json: string): string {
   return `event: ${type}\n${id === undefined ? '' : `id: ${id}\n`}data: ${json}\n\n`;
 }
 
-function textFrames({ type, id }: TextEvent, text: string): string {
+function textFrames({ type, origin: { id, agent, stage }, text }: Text): string {
   let frames = '';
-  for (let start = 0, end = 0; start < text.length; start = end) {
+  for (let start = 0, end; start < text.length; start = end) {
     end = start + maxEventText;
     if ((text.codePointAt(end - 1) ?? 0) > 0xffff) end++;
-    frames += frame(type, end < text.length ? undefined : id, JSON.stringify({ text: text.slice(start, end) }));
+    frames += frame(
+      type,
+      end < text.length ? undefined : id,
+      JSON.stringify({ text: text.slice(start, end), agent, stage }),
+    );
   }
   return frames;
 }
 
-function dataOf(event: RunEvent): object {
-  if (event.type === 'run.started') return { run_id: event.runId, session_id: event.sessionId, agent: event.agent };
-  if (event.type === 'tool.started') return { step: event.step, name: event.name };
-  return event.type === 'tool.finished' ? { step: event.step, name: event.name, status: event.status } : {};
+function eventFrame(event: RunEvent, { id, agent, stage }: Origin): string {
+  const fields = event.type === 'run.started' ? { run_id: event.runId, session_id: event.sessionId } : event;
+  return frame(event.type, id, JSON.stringify({ ...fields, type: undefined, agent, stage }));
 }
 
 /** A run as server-sent events. It opens at the first event, so that a refusal before that keeps its status. */
 export class EventStream {
   readonly attendance: Attendance;
   private frames = '';
-  /** Deltas of one tick become one event, and all its events one write. */
-  private delta?: TextEvent;
-  private text = '';
+  private delta?: Text;
+  /** All events of one tick leave in one write. */
   private flushing?: NodeJS.Immediate;
   private heartbeat?: NodeJS.Timeout;
 
@@ -46,7 +53,7 @@ export class EventStream {
     options: Pick<AttendanceOptions, 'waitMs' | 'lastEventId'>,
   ) {
     exchange.stream = this;
-    this.attendance = exchange.attend({ ...options, listener: (event) => this.send(event) });
+    this.attendance = exchange.attend({ ...options, listener: (event, origin) => this.send(event, origin) });
   }
 
   /** Sends the one closing event: the run, or an error. */
@@ -59,20 +66,20 @@ export class EventStream {
     outgoing.end(this.take() + last);
   }
 
-  private send(event: RunEvent): void {
-    if ('text' in event && event.type === this.delta?.type && this.delta.id === undefined && event.id === undefined) {
-      this.text += event.text;
+  private send(event: RunEvent, origin: Origin): void {
+    if ('text' in event && origin === this.delta?.origin && event.type === this.delta.type) {
+      this.delta.text += event.text;
       return;
     }
     this.open();
     this.frames = this.take();
-    if ('text' in event) [this.delta, this.text] = [event, event.text];
-    else this.frames += frame(event.type, event.id, JSON.stringify(dataOf(event)));
+    if ('text' in event) this.delta = { type: event.type, origin, text: event.text };
+    else this.frames += eventFrame(event, origin);
     this.flushing ??= setImmediate(this.flush);
   }
 
   private take(): string {
-    const frames = this.delta ? this.frames + textFrames(this.delta, this.text) : this.frames;
+    const frames = this.delta ? this.frames + textFrames(this.delta) : this.frames;
     this.frames = '';
     this.delta = undefined;
     return frames;

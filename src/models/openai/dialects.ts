@@ -27,6 +27,7 @@ const generic: Dialect = {
   strict_turns: true,
   short_call_ids: false,
   tool_calls_in_text: false,
+  json_schema: 'never',
 };
 
 const openai: Partial<Dialect> = {
@@ -34,7 +35,11 @@ const openai: Partial<Dialect> = {
   empty_content: 'null_value',
   think_tags: 'off',
   strict_turns: false,
+  json_schema: 'always',
 };
+
+// A server that enforces a schema by a grammar would never let the model call a tool.
+const grammar: Partial<Dialect> = { json_schema: 'without_tools' };
 
 const presets: Record<PresetName, Partial<Dialect> & { readonly host?: RegExp }> = {
   generic: {},
@@ -45,18 +50,19 @@ const presets: Record<PresetName, Partial<Dialect> & { readonly host?: RegExp }>
   deepseek: { host: /^api\.deepseek\.com$/, echo_reasoning: true },
   kimi: { host: /^api\.(moonshot\.(cn|ai)|kimi\.com)$/, provider: 'moonshot_ai', echo_reasoning: true },
   gemini: {
+    ...grammar,
     host: /^generativelanguage\.googleapis\.com$/,
     provider: 'gcp.gemini',
     empty_content: 'null_value',
     signature_placeholder: 'skip_thought_signature_validator',
   },
   groq: { host: /^api\.groq\.com$/, max_tokens_field: 'max_completion_tokens' },
-  mistral: { host: /\.mistral\.ai$/, provider: 'mistral_ai', stream_usage: false, short_call_ids: true },
+  mistral: { ...grammar, host: /\.mistral\.ai$/, provider: 'mistral_ai', stream_usage: false, short_call_ids: true },
   cerebras: { host: /^api\.cerebras\.ai$/, max_tokens_field: 'max_completion_tokens' },
   openrouter: { host: /^openrouter\.ai$/, empty_content: 'null_value' },
-  vllm: {},
-  ollama: { host: /:11434$/, contextWindow: 4096, truncatesSilently: true },
-  llamacpp: {},
+  vllm: grammar,
+  ollama: { ...grammar, host: /:11434$/, contextWindow: 4096, truncatesSilently: true },
+  llamacpp: grammar,
 };
 
 export function resolveDialect({ base_url, dialect: { preset, ...switches } }: ModelSettings): Dialect {

@@ -62,12 +62,22 @@ export class RequestBody {
     });
   }
 
-  render({ instructions, messages, tools, maxOutputTokens }: ModelRequest, stream: boolean): string {
+  render({ instructions, messages, tools, maxOutputTokens, outputSchema }: ModelRequest, stream: boolean): string {
     const history = this.renderHistory(tidyTurns(messages, this.dialect.strict_turns));
     const system = instructions ? `{"role":"system","content":${toJson(instructions)}},` : '';
     const limit = maxOutputTokens ? `,"${this.maxTokensField}":${maxOutputTokens}` : '';
-    const options = limit + (stream ? this.streamMembers : '') + this.renderedTools(tools);
+    const options =
+      limit + (stream ? this.streamMembers : '') + this.renderedTools(tools) + this.renderFormat(outputSchema, tools);
     return `${this.head}${options},"messages":[${system}${history}]}`;
+  }
+
+  private renderFormat(schema: ModelRequest['outputSchema'], tools: readonly ToolSpec[]): string {
+    const mode = this.dialect.json_schema;
+    if (!schema || mode === 'never' || (mode === 'without_tools' && tools.length > 0)) return '';
+    // Strict mode refuses most schemas that people write, and the gateway validates the answer anyway.
+    return members({
+      response_format: { type: 'json_schema', json_schema: { name: 'answer', strict: false, schema } },
+    });
   }
 
   private renderHistory(messages: readonly Message[]): string {

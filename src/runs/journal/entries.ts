@@ -1,6 +1,9 @@
+import type { ErrorName } from '../../core/errors.js';
 import type { Reply } from '../../core/loop.js';
 import type { Message } from '../../core/messages.js';
 import type { Arguments, Effect } from '../../core/tool.js';
+import type { AgentOutput, OutputSchema } from '../../core/turn.js';
+import { addUsage, noUsage, type Usage } from '../../core/usage.js';
 
 /** Opens a run. */
 export interface QuestionEntry {
@@ -8,15 +11,24 @@ export interface QuestionEntry {
   readonly runId: string;
   readonly at: number;
   readonly message: Message;
+  readonly outputSchema?: OutputSchema;
 }
 
 interface Step {
+  /** Below the run's own agent it starts with the path of a stage, such as `review/2.0`. */
   readonly step: string;
   readonly at: number;
 }
 
 export interface ReplyEntry extends Step, Reply {
   readonly kind: 'reply';
+}
+
+/** A reply that was not accepted: a stronger model was asked instead, or the same one again with `problem`. */
+export interface DraftEntry extends Step, Reply {
+  readonly kind: 'draft';
+  readonly problem: string;
+  readonly escalated: boolean;
 }
 
 /** Stored before a tool runs. */
@@ -31,6 +43,47 @@ export interface StartEntry extends Step {
 export interface ResultEntry extends Step {
   readonly kind: 'result';
   readonly message: Message;
+  /** The session's variables that the call set. `null` removes one. */
+  readonly state?: Readonly<Record<string, unknown>>;
+}
+
+/** Opens a stage: what one agent asks of another. */
+export interface InputEntry extends Step {
+  readonly kind: 'input';
+  readonly message: Message;
+}
+
+/** Closes a stage. With the step `''`, it is the answer of a run whose own agent is a workflow. */
+export interface OutputEntry extends Step, Pick<AgentOutput, 'structured' | 'stopReason' | 'skipped'> {
+  readonly kind: 'output';
+  readonly message: Message;
+}
+
+/** A step's failure that its workflow went on from, so it has to fail the same way on every replay. */
+export interface FailureEntry extends Step {
+  readonly kind: 'failure';
+  readonly error: ErrorName;
+  readonly reason: string;
+}
+
+export interface ValueEntry extends Step {
+  readonly kind: 'value';
+  readonly value?: unknown;
+}
+
+/** Which version of an agent's instructions it was given. */
+export interface VersionEntry extends Step {
+  readonly kind: 'version';
+  readonly agent: string;
+  readonly version: string;
+}
+
+/** Stands for the journal before position `upTo`, in what the model is sent. */
+export interface SummaryEntry extends Step {
+  readonly kind: 'summary';
+  readonly text: string;
+  readonly upTo: number;
+  readonly usage: Usage;
 }
 
 /** A call that waits for a person: exactly what they are asked about. */
@@ -55,11 +108,42 @@ export interface WithheldEntry {
   readonly at: number;
 }
 
-export type StepEntry = ReplyEntry | StartEntry | ResultEntry | PauseEntry;
+export type StepEntry =
+  | ReplyEntry
+  | DraftEntry
+  | StartEntry
+  | ResultEntry
+  | PauseEntry
+  | InputEntry
+  | OutputEntry
+  | FailureEntry
+  | ValueEntry
+  | VersionEntry
+  | SummaryEntry;
 
 /** One item of a session's journal. A run is the range from its question to the next. */
 export type Entry = QuestionEntry | StepEntry | FallbackEntry | WithheldEntry;
 
 export function isPause(entry: Entry): entry is PauseEntry {
   return entry.kind === 'approval' || entry.kind === 'ask';
+}
+
+/** The stage that a step belongs to. Nothing, for a step of the run's own agent. */
+export function stageOf(step: string): string | undefined {
+  const end = step.lastIndexOf('/');
+  return end < 0 ? undefined : step.slice(0, end);
+}
+
+/** Part of the conversation between the user and the run's own agent, and not of a stage's work. */
+export function isConversation(entry: Entry): boolean {
+  if (entry.kind === 'reply' || entry.kind === 'result') return !entry.step.includes('/');
+  return entry.kind === 'output' ? entry.step === '' : entry.kind === 'question' || entry.kind === 'fallback';
+}
+
+/** With a path, only of the steps below it. */
+export function usageOf(entries: readonly Entry[], path = ''): Usage {
+  let total = noUsage;
+  for (const entry of entries)
+    if ('usage' in entry && entry.step.startsWith(path)) total = addUsage(total, entry.usage);
+  return total;
 }

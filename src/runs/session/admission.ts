@@ -1,8 +1,8 @@
 import { mayUse } from '../../access/principal.js';
 import { GatewayError } from '../../core/errors.js';
 import { resultMessage, textOf } from '../../core/messages.js';
-import { callsAt } from '../../core/loop.js';
-import type { Entry, QuestionEntry } from '../journal/entries.js';
+import { callsAt, replyStepOf } from '../../core/loop.js';
+import type { Entry, QuestionEntry, ReplyEntry } from '../journal/entries.js';
 import { mayUseAll } from '../viewer.js';
 import {
   type Change,
@@ -151,10 +151,11 @@ function answer(
   moment: Moment,
 ): Change {
   const at = moment.now;
-  const reply = log.findLast((entry) => entry.kind === 'reply');
+  const asking = replyStepOf(pause.step);
+  const reply = log.findLast((entry): entry is ReplyEntry => entry.kind === 'reply' && entry.step === asking);
   const call = reply && callsAt(reply.step, reply.message).find(({ step }) => step === pause.step);
   if (!call) throw new Error(`The journal of run ${run.id} lacks the question at step ${pause.step}.`);
-  const result = resultMessage(call.block, run.agent, 'ok', textOf(request.question.message));
+  const result = resultMessage(call.block, call.reply.sender, 'ok', textOf(request.question.message));
   const message = { ...result, metadata: { answer: true } };
   const decision = { verdict: 'answered', at, by: request.userId } as const;
   const answered = withRun(change, run.id, {

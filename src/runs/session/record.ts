@@ -89,6 +89,10 @@ export interface SessionRecord {
   readonly lease?: Lease;
   /** Tools with a write of unknown outcome. Calling them needs an approval. */
   readonly doubts?: readonly string[];
+  /** The session's variables. */
+  readonly state?: Readonly<Record<string, unknown>>;
+  /** By agent, the version of its instructions that this session has. */
+  readonly versions?: Readonly<Record<string, string>>;
   /** Someone waits for news, so commits are announced to all replicas. */
   readonly watched?: boolean;
   /** It has had a request with an `Idempotency-Key`. */

@@ -1,7 +1,7 @@
 import { parseJson, stringifyJson } from '../../core/json.js';
 import type { Snapshot } from '../../store/store.js';
 import type { Entry } from '../journal/entries.js';
-import { vacant } from './change.js';
+import { type Change, vacant } from './change.js';
 import type { Run, SessionRecord } from './record.js';
 
 /** A session as of one version: its record, and the recent part of its journal. */
@@ -53,25 +53,32 @@ export function stateOf({ record, log }: Session, run: Run): RunState {
   return { record, run, entries };
 }
 
-/** The journal before a run, as far as a model may be shown it. */
-export function entriesBefore({ record, log, goal }: Session, { from = record.length }: Run): Entry[] {
-  const earlier = log.slice(0, from - (record.logStart ?? 0));
-  return goal && !record.goalWithheld ? [goal, ...earlier] : earlier;
+/** The session after a change: with its new entries, and without those that a turn no longer loads. */
+export function grown(
+  before: Session,
+  { record, entries }: Change,
+  addedSize: number,
+  maxSize: number,
+): Omit<Session, 'version'> {
+  const log = before.log.concat(entries);
+  let { size, goal } = before;
+  size += addedSize;
+  const start = before.record.logStart ?? 0;
+  let count = (record.logStart ?? 0) - start;
+  if (size > maxSize && entries[0]?.kind === 'question') count = excessOf(log, size - maxSize * 0.75);
+  if (count === 0) return { key: before.key, record, log, goal, size };
+  goal ??= log[0];
+  size -= sizeOf(log.slice(0, count).map(stringifyJson));
+  return { key: before.key, record: { ...record, logStart: start + count }, log: log.slice(count), goal, size };
 }
 
-/** Stops loading the oldest turns once no model's window could hold them. They stay stored. */
-export function bounded(session: Session, maxSize: number): Session {
-  if (session.size <= maxSize) return session;
-  const { record, log } = session;
-  let cut = { count: 0, size: session.size };
-  let size = session.size;
-  for (const [count, entry] of log.entries()) {
-    if (entry.kind === 'question') cut = { count, size };
-    if (cut.size <= maxSize * 0.75) break;
-    size -= stringifyJson(entry).length;
+/** How many entries make up the oldest whole turns of that size. No model's window could hold them; they stay stored. */
+function excessOf(log: readonly Entry[], excess: number): number {
+  let [count, size] = [0, 0];
+  for (const [index, entry] of log.entries()) {
+    if (entry.kind === 'question') count = index;
+    if (entry.kind === 'question' && size >= excess) break;
+    size += stringifyJson(entry).length;
   }
-  if (cut.count === 0) return session;
-  const logStart = (record.logStart ?? 0) + cut.count;
-  const goal = session.goal ?? log[0];
-  return { ...session, record: { ...record, logStart }, log: log.slice(cut.count), goal, size: cut.size };
+  return count;
 }

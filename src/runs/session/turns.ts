@@ -42,18 +42,25 @@ export function requeue(change: Change, head: Run, wakeAt: number): Change {
 export function append(change: Change, entries: readonly Entry[]): Change {
   const [head, ...rest] = change.record.runs;
   if (!head || entries.length === 0) return change;
-  let { doubts, goalWithheld } = change.record;
-  let run = head;
-  for (const entry of entries) {
-    if (entry.kind === 'result' && resultOf(entry.message)?.status === 'unknown') {
-      doubts = including(doubts, entry.message.sender);
-    }
-    if (entry.kind === 'withheld' && run.from === 0) goalWithheld = true;
-    run = noted(run, entry);
-  }
+  const run = entries.reduce(noted, head);
   const length = change.record.length + entries.length;
-  const record = { ...change.record, runs: [run, ...rest], length, doubts, goalWithheld };
+  const record = entries.reduce(remembered, { ...change.record, runs: [run, ...rest], length });
   return { ...change, record, entries: [...change.entries, ...entries] };
+}
+
+/** What outlasts the run. */
+function remembered(record: SessionRecord, entry: Entry): SessionRecord {
+  if (entry.kind === 'summary') return { ...record, logStart: entry.upTo };
+  if (entry.kind === 'version') return { ...record, versions: { ...record.versions, [entry.agent]: entry.version } };
+  if (entry.kind === 'withheld' && record.runs[0]?.from === 0) return { ...record, goalWithheld: true };
+  if (entry.kind !== 'result') return record;
+  if (entry.state) return { ...record, state: withVariables(record.state, entry.state) };
+  const unknown = resultOf(entry.message)?.status === 'unknown';
+  return unknown ? { ...record, doubts: including(record.doubts, entry.message.sender) } : record;
+}
+
+export function withVariables(state: SessionRecord['state'], changes: SessionRecord['state']): Record<string, unknown> {
+  return Object.fromEntries(Object.entries({ ...state, ...changes }).filter(([, value]) => value !== null));
 }
 
 function noted(run: Run, entry: Entry): Run {
@@ -64,8 +71,7 @@ function noted(run: Run, entry: Entry): Run {
   if (entry.kind === 'start' && entry.timeoutMs !== undefined) {
     return { ...run, writing: { step: entry.step, tool: entry.tool, timeoutMs: entry.timeoutMs } };
   }
-  if (entry.kind === 'reply') return run.stalls ? { ...run, stalls: undefined } : run;
-  if (entry.kind !== 'result') return run;
+  if (entry.kind !== 'result') return run.stalls && entry.kind !== 'start' ? { ...run, stalls: undefined } : run;
   return {
     ...run,
     stalls: undefined,

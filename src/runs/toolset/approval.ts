@@ -2,9 +2,10 @@ import { stringifyJson } from '../../core/json.js';
 import type { Call } from '../../core/loop.js';
 import type { Arguments, Tool } from '../../core/tool.js';
 import type { PauseEntry } from '../journal/entries.js';
+import type { Scope } from '../scope.js';
 import type { Decision } from '../session/record.js';
 import { askUser } from './ask-user.js';
-import type { Outcome, RunScope, ToolResult } from './scope.js';
+import type { Outcome, ToolResult } from './outcome.js';
 
 export interface PreparedCall extends Call {
   readonly tool: Tool;
@@ -20,11 +21,11 @@ const changed: ToolResult = {
 
 /** Holds a call that needs a person. Once one was asked, only their stored decision counts, whatever the policy. */
 export function withApproval(
-  scope: RunScope,
+  scope: Scope,
   prepare: Prepare,
   run: (call: PreparedCall) => Outcome,
 ): (call: Call) => Outcome {
-  const { journal, tenure, caller } = scope;
+  const { journal, tenure, caller, approvalTtlMs } = scope.attempt;
 
   const firstTime = (call: PreparedCall): Outcome => {
     const { step, tool, args } = call;
@@ -38,7 +39,7 @@ export function withApproval(
       tool: tool.name,
       target: tool.target,
       arguments: args,
-      expiresAt: at + scope.approvalTtlMs,
+      expiresAt: at + approvalTtlMs,
     });
     return undefined;
   };

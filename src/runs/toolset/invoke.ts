@@ -1,16 +1,21 @@
 import { callsAt } from '../../core/loop.js';
 import { type Message, resultOf, textOf } from '../../core/messages.js';
 import { executeTool } from '../../tools/execute.js';
+import { digest } from '../ids.js';
+import { stageOf } from '../journal/entries.js';
+import type { Scope } from '../scope.js';
 import type { PreparedCall } from './approval.js';
-import type { RunScope, ToolResult } from './scope.js';
+import type { ToolResult } from './outcome.js';
+import { CallState } from './session-state.js';
 
 export function reasoningOf(reply: Message): string {
   return textOf(reply) || textOf(reply, 'thinking');
 }
 
 /** Stores that the call starts, then runs it under a span. */
-export async function invoke(scope: RunScope, call: PreparedCall): Promise<ToolResult> {
-  const { agent, caller, runId, journal, signal } = scope;
+export async function invoke(scope: Scope, call: PreparedCall): Promise<ToolResult> {
+  const { agent, signal } = scope;
+  const { caller, runId, journal, tenure, logger } = scope.attempt;
   const { step, tool, args } = call;
   const timeoutMs = tool.effect === 'write' ? tool.timeoutMs : undefined;
   signal.throwIfAborted();
@@ -19,17 +24,19 @@ export async function invoke(scope: RunScope, call: PreparedCall): Promise<ToolR
   }
   await journal.flush();
   if (timeoutMs !== undefined) {
-    await scope.tenure.cover(timeoutMs);
+    await tenure.cover(timeoutMs);
     if (signal.aborted) return { status: 'not_run', text: 'Not run: the turn was stopped before this call was sent.' };
   }
 
   const span = scope.span.child({ kind: 'tool', tool: tool.name, callId: call.block.id });
+  const state = new CallState(tenure);
   const context = {
     ...caller,
+    state,
     agent: agent.name,
     runId,
     reasoning: reasoningOf(call.reply),
-    idempotencyKey: `${runId}-${tool.effect === 'read' ? step : firstAttempt(scope, call)}`,
+    idempotencyKey: `${runId}-${headerSafe(tool.effect === 'read' ? step : firstAttempt(scope, call))}`,
     traceId: span.traceId,
     traceHeaders: span.headers,
   };
@@ -38,19 +45,26 @@ export async function invoke(scope: RunScope, call: PreparedCall): Promise<ToolR
     const { status, cause } = result;
     span.end({ status, error: status === 'ok' ? undefined : `tool_${status}` });
     if (status !== 'ok') {
-      scope.logger.warn({ trace_id: span.traceId, run_id: runId, tool: tool.name, status, err: cause }, 'tool failed');
+      logger.warn({ trace_id: span.traceId, run_id: runId, tool: tool.name, status, err: cause }, 'tool failed');
     }
-    return result;
+    return status === 'ok' && state.changes ? { ...result, state: state.changes } : result;
   } catch (error) {
     span.end({ error: 'interrupted' });
     throw error;
   }
 }
 
+/** A stage's path can be long, and in any script. */
+function headerSafe(step: string): string {
+  return step.includes('/') ? digest([step]) : step;
+}
+
 /** When the model repeats a call that failed or may have, the backend must see the key of the first attempt. */
-function firstAttempt({ journal }: RunScope, { step, block }: PreparedCall): string {
+function firstAttempt({ attempt: { journal } }: Scope, { step, block }: PreparedCall): string {
   let first: string | undefined;
-  const calls = journal.entries.flatMap((entry) => (entry.kind === 'reply' ? callsAt(entry.step, entry.message) : []));
+  const calls = journal.entries.flatMap((entry) =>
+    entry.kind === 'reply' && stageOf(entry.step) === stageOf(step) ? callsAt(entry.step, entry.message) : [],
+  );
   for (const earlier of calls) {
     if (earlier.step === step) break;
     const result = journal.find('result', earlier.step);

@@ -1,66 +1,78 @@
 import type { Act, Call } from '../../core/loop.js';
-import { callsOf, type Message, resultMessage } from '../../core/messages.js';
+import { callsOf, resultMessage } from '../../core/messages.js';
 import { ToolError } from '../../core/tool.js';
-import { missingResult } from '../journal/history.js';
+import { missingResult } from '../journal/calls.js';
+import type { ResultEntry } from '../journal/entries.js';
+import type { Attempt, RunAgent, Scope } from '../scope.js';
 import { type PreparedCall, withApproval } from './approval.js';
 import type { Catalog } from './catalog.js';
+import { delegate } from './delegate.js';
 import { invoke } from './invoke.js';
-import type { Outcome, RunScope, ToolResult } from './scope.js';
+import type { Outcome, ToolResult } from './outcome.js';
 
 export const maxCallsPerStep = 128;
 
-/** The one place where a tool call's safeguards are put in order, outermost first. */
-export function toolset(scope: RunScope, catalog: Catalog): Act {
+type Tools = Pick<Catalog, 'byName' | 'delegates'>;
+
+/** The one place where a tool call's safeguards are put in order. */
+export function toolset(scope: Scope, tools: Tools, runAgent: RunAgent): Act {
   const approved = withApproval(
     scope,
-    (call) => prepare(scope, catalog, call),
+    (call) => prepare(scope, tools, call),
     (call) => invoke(scope, call),
   );
-  return oneWriteAtATime(catalog, journalled(scope, catalog, approved));
+  const dispatch = (call: Call): Outcome => {
+    const agent = tools.delegates.get(call.block.name);
+    return agent ? delegate(scope, call, agent, runAgent) : approved(call);
+  };
+  return oneWriteAtATime(scope.attempt, tools, journalled(scope, tools, dispatch));
 }
 
-function oneWriteAtATime({ byName }: Catalog, act: Act): Act {
-  let previous: Promise<unknown> | undefined;
+/** Across all stages of the run. */
+function oneWriteAtATime(attempt: Attempt, { byName }: Tools, act: Act): Act {
   return (call) => {
-    if (byName.get(call.block.name)?.effect === 'read') return act(call);
-    const result = previous?.then(() => act(call)) ?? act(call);
-    previous = result;
-    return result;
+    if ((byName.get(call.block.name)?.effect ?? 'read') === 'read') return act(call);
+    const next = (): ReturnType<Act> => act(call);
+    return (attempt.writes = attempt.writes?.then(next, next) ?? next());
   };
 }
 
 /** A call with a stored result is not made again, and neither is a write that had started. */
-function journalled({ journal, agent }: RunScope, { byName }: Catalog, attempt: (call: Call) => Outcome): Act {
-  const resultOf = async (call: Call): Promise<Message | undefined> => {
+function journalled({ attempt: { journal }, agent }: Scope, { byName }: Tools, make: (call: Call) => Outcome): Act {
+  const resultOf = async (call: Call): Promise<Pick<ResultEntry, 'message' | 'state'> | undefined> => {
     const start = journal.find('start', call.step);
     const writes = start?.effect === 'write' || byName.get(call.block.name)?.effect === 'write';
-    if (start && writes) return missingResult(call, start);
-    const result = await attempt(call);
-    return result && resultMessage(call.block, agent.name, result.status, result.text);
+    if (start && writes) return { message: missingResult(call, start) };
+    const result = await make(call);
+    return (
+      result && { message: resultMessage(call.block, agent.name, result.status, result.text), state: result.state }
+    );
   };
   return async (call) => {
     const recorded = journal.find('result', call.step);
     if (recorded) return recorded.message;
-    const message = await resultOf(call);
-    if (!message) return undefined;
-    journal.add({ kind: 'result', step: call.step, at: Date.now(), message });
+    const result = await resultOf(call);
+    if (!result) return undefined;
+    journal.add({ kind: 'result', step: call.step, at: Date.now(), ...result });
     await journal.flush();
-    return message;
+    return result.message;
   };
 }
 
-function prepare({ caller }: RunScope, { byName }: Catalog, call: Call): PreparedCall | ToolResult {
+function prepare({ attempt }: Scope, { byName, delegates }: Tools, call: Call): PreparedCall | ToolResult {
   const { block, reply } = call;
   const tool = byName.get(block.name);
   const failure = (text: string): ToolResult => ({ status: 'error', text });
-  if (!tool)
-    return failure(`There is no tool named ${block.name}. The tools are: ${[...byName.keys()].join(', ') || 'none'}.`);
+  if (!tool) {
+    const names = [...byName.keys(), ...delegates.keys()];
+    return failure(`There is no tool named ${block.name}. The tools are: ${names.join(', ') || 'none'}.`);
+  }
   if (block.defect) return failure(block.defect);
   if (reply.blocks.length > maxCallsPerStep && callsOf(reply).indexOf(block) >= maxCallsPerStep) {
     return failure(`Not run: make at most ${maxCallsPerStep} calls at a time.`);
   }
   try {
-    return { ...call, tool, args: tool.prepare(block.arguments, caller) };
+    return { ...call, tool, args: tool.prepare(block.arguments, attempt.caller) };
   } catch (error) {
     return failure(error instanceof ToolError ? error.message : 'The arguments are not a valid JSON object.');
   }

@@ -1,0 +1,78 @@
+import { type Locator, type Path, type Problems, suggest } from '../config/problems.js';
+import type { Callback, ExpressionSource, NodeSettings } from '../config/workflow-schema.js';
+import { ConfigurationError, GatewayError } from '../core/errors.js';
+import { isObject } from '../core/json.js';
+import { importFunction } from '../tools/module-backend.js';
+
+type Evaluate = (variables: object) => unknown;
+
+interface Expectation {
+  /** The nodes that `steps` will hold. */
+  readonly steps?: readonly string[];
+  /** `lenient`: a condition that is tried on outputs of many shapes, so one that errs is false. */
+  readonly type?: 'boolean' | 'lenient';
+}
+
+/** Turns one agent's CEL expressions and module paths into functions, and reports those that are wrong. */
+export class Expressions {
+  constructor(
+    private readonly directory: string,
+    private readonly locate: Locator,
+    private readonly problems: Problems,
+  ) {}
+
+  async compile(
+    source: ExpressionSource | undefined,
+    path: Path,
+    variables: readonly string[],
+    { steps = [], type }: Expectation = {},
+  ): Promise<Evaluate | undefined> {
+    if (typeof source !== 'string') return source as Evaluate | undefined;
+    const { compileExpression } = await import('../tools/conditions.js');
+    const place = this.locate(path);
+    const expression = this.problems.attempt(place, () => compileExpression(source, variables));
+    for (const name of expression?.fieldsOf('steps').filter((field) => !steps.includes(field)) ?? []) {
+      this.problems.add(
+        place,
+        `It can see only the nodes that come before it by "needs", and "${name}" is none. ${suggest(name, steps)}`,
+      );
+    }
+    return (values) => {
+      try {
+        const value = expression?.evaluate(values as Record<string, unknown>);
+        if (type && typeof value !== 'boolean') throw new Error('it gave neither true nor false');
+        return value;
+      } catch (error) {
+        if (type === 'lenient') return false;
+        throw new GatewayError(
+          'workflow_failed',
+          `The expression of ${path.join('.')} failed: ${(error as Error).message}.`,
+        );
+      }
+    };
+  }
+
+  async mapping(
+    source: NodeSettings['input'],
+    path: Path,
+    variables: readonly string[],
+    steps: readonly string[],
+  ): Promise<Evaluate | undefined> {
+    if (!isObject(source)) return this.compile(source, path, variables, { steps });
+    const fields: [string, Evaluate | undefined][] = [];
+    for (const [key, field] of Object.entries(source))
+      fields.push([key, await this.compile(field, [...path, key], variables, { steps })]);
+    return (values) => Object.fromEntries(fields.map(([key, evaluate]) => [key, evaluate?.(values)]));
+  }
+
+  /** A function as given, or the default export of a module. */
+  async code<Code>(source: string | Callback | undefined, path: Path): Promise<Code | undefined> {
+    try {
+      return (typeof source === 'string' ? await importFunction(source, this.directory) : source) as Code | undefined;
+    } catch (error) {
+      if (!(error instanceof ConfigurationError)) throw error;
+      this.problems.add(this.locate(path), error.message);
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,177 @@
+import { hash } from 'node:crypto';
+import { type Problems, suggest } from '../config/problems.js';
+import type { DebateSettings, NodeSettings } from '../config/workflow-schema.js';
+import type { RunnableAgent } from '../core/agent.js';
+import { stringifyJson } from '../core/json.js';
+import type { ReplyFunction } from '../core/turn.js';
+import { debate, type Debate } from '../workflows/debate.js';
+import { type Evaluate, graph, type Node } from '../workflows/graph.js';
+import { agentNode, functionNode, type NodeFunction, toolNode } from '../workflows/nodes.js';
+import { ancestry } from '../workflows/order.js';
+import type { Draft } from './drafts.js';
+import { Expressions } from './expressions.js';
+
+type Path = readonly (string | number)[];
+
+export interface WorkflowSupplies {
+  readonly directory: string;
+  readonly agentNames: readonly string[];
+  readonly modelNames: readonly string[];
+  readonly problems: Problems;
+}
+
+const nodeVariables = ['input', 'steps', 'metadata', 'user_id'];
+const nodeDefaults = { concurrency: 1, on_error: 'fail' } as const;
+
+/** A pipeline is a graph in which each node needs the one before. An agent that comes again is numbered. */
+function nodesOfPipeline(agents: readonly string[]): Record<string, NodeSettings> {
+  const names = agents.map((agent, index) => (agents.indexOf(agent) === index ? agent : `${agent}.${index + 1}`));
+  return Object.fromEntries(
+    names.map((name, index) => [
+      name,
+      { ...nodeDefaults, agent: agents[index], needs: names.slice(0, index).slice(-1) },
+    ]),
+  );
+}
+
+/** The agents that a draft's workflow asks, each with where it is named. */
+export function askedBy({ options: { pipeline = [], graph: nodes = {}, debate: contest } }: Draft): [string, Path][] {
+  const listed = (agents: readonly string[], ...path: Path): [string, Path][] =>
+    agents.map((agent, index) => [agent, [...path, index]]);
+  return [
+    ...listed(pipeline, 'pipeline'),
+    ...listed(contest?.agents ?? [], 'debate', 'agents'),
+    ...(contest?.judge ? [[contest.judge, ['debate', 'judge']] as [string, Path]] : []),
+    ...Object.entries(nodes).flatMap(([name, { agent }]): [string, Path][] =>
+      agent ? [[agent, ['graph', name, 'agent']]] : [],
+    ),
+  ];
+}
+
+async function buildNode(
+  name: string,
+  node: NodeSettings,
+  ancestors: string[],
+  shown: readonly string[],
+  expressions: Expressions,
+): Promise<Omit<Node, 'last'>> {
+  const variables = node.for_each ? [...nodeVariables, 'item', 'index'] : nodeVariables;
+  const compile = (key: 'when' | 'for_each', type?: 'boolean'): Promise<Evaluate | undefined> =>
+    expressions.compile(node[key], ['graph', name, key], nodeVariables, { steps: ancestors, type });
+  const input = await expressions.mapping(node.input, ['graph', name, 'input'], variables, ancestors);
+  const code = await expressions.code<NodeFunction>(node.function, ['graph', name, 'function']);
+  const run = code
+    ? functionNode(code)
+    : node.tool
+      ? toolNode(node.tool, input)
+      : agentNode(node.agent ?? '', node, shown, input);
+  const { needs, concurrency, on_error: onError } = node;
+  return {
+    name,
+    needs,
+    ancestors,
+    concurrency,
+    onError,
+    run,
+    when: await compile('when', 'boolean'),
+    forEach: await compile('for_each'),
+  };
+}
+
+async function buildGraph(
+  { options, locate }: Draft,
+  nodes: Record<string, NodeSettings>,
+  expressions: Expressions,
+  problems: Problems,
+): Promise<ReplyFunction> {
+  const order = ancestry(nodes, (path, message) => problems.add(locate(['graph', ...path]), message));
+  const needed = new Set(Object.values(nodes).flatMap(({ needs }) => needs));
+  const built: Node[] = [];
+  for (const [name, ancestors] of order) {
+    const node = nodes[name];
+    if (node)
+      built.push({
+        ...(await buildNode(name, node, ancestors, options.pipeline ? ancestors : node.needs, expressions)),
+        last: !needed.has(name),
+      });
+  }
+  const steps = [...order.keys()];
+  return graph(
+    built,
+    await expressions.compile(options.stop_when, ['stop_when'], [...nodeVariables, 'output'], {
+      steps,
+      type: 'lenient',
+    }),
+  );
+}
+
+async function buildDebate(settings: DebateSettings, expressions: Expressions): Promise<ReplyFunction> {
+  const { agents, judge, max_rounds: maxRounds, done_signal: doneSignal, convergence } = settings;
+  const converged = await expressions.code<NonNullable<Debate['converged']>>(convergence.function, [
+    'debate',
+    'convergence',
+    'function',
+  ]);
+  return debate({
+    agents,
+    judge,
+    maxRounds,
+    doneSignal,
+    threshold: convergence.threshold,
+    embedding: convergence.embedding,
+    converged,
+  });
+}
+
+/** What decides which steps a run has. Tuning, such as `concurrency` or `max_rounds`, may change under a waiting run. */
+function shapeOf({ options: { pipeline, graph: nodes = {}, debate: contest, revision } }: Draft): string {
+  const wiring = Object.entries(nodes).map(([name, node]) => [
+    name,
+    node.agent,
+    node.tool,
+    node.needs,
+    node.when,
+    node.input,
+    node.for_each,
+  ]);
+  return hash('sha256', stringifyJson([pipeline, wiring, contest?.agents, contest?.judge, revision])).slice(0, 16);
+}
+
+/** What takes the place of the loop in this agent, if anything does. */
+export async function customOf(draft: Draft, supplies: WorkflowSupplies): Promise<RunnableAgent['custom']> {
+  const { options, locate } = draft;
+  const { agentNames, modelNames, problems } = supplies;
+  const expressions = new Expressions(supplies.directory, locate, problems);
+  const asked = askedBy(draft);
+  for (const [agent, path] of asked) {
+    if (!agentNames.includes(agent))
+      problems.add(locate(path), `There is no agent "${agent}". ${suggest(agent, agentNames)}`);
+  }
+  const embedding = options.debate?.convergence.embedding;
+  if (embedding && !modelNames.includes(embedding)) {
+    problems.add(
+      locate(['debate', 'convergence', 'embedding']),
+      `There is no model "${embedding}". ${suggest(embedding, modelNames)}`,
+    );
+  }
+  const nodes = options.pipeline ? nodesOfPipeline(options.pipeline) : options.graph;
+  const reply = nodes
+    ? await buildGraph(draft, nodes, expressions, problems)
+    : options.debate
+      ? await buildDebate(options.debate, expressions)
+      : await expressions.code<ReplyFunction>(options.reply, ['reply']);
+  return reply && { reply, shape: shapeOf(draft), asks: asked.map(([agent]) => agent) };
+}
+
+/** A workflow that contains itself could never finish. An agent that calls itself as a tool can, so it is allowed. */
+export function checkNesting(drafts: readonly Draft[], problems: Problems): void {
+  const names = drafts.map(({ name }) => name);
+  const asks = new Map(drafts.map((draft) => [draft.name, askedBy(draft).filter(([agent]) => names.includes(agent))]));
+  const nodes = Object.fromEntries(
+    Array.from(asks, ([name, asked]) => [name, { needs: asked.map(([agent]) => agent) }]),
+  );
+  ancestry(nodes, ([name, , index], message) => {
+    const draft = drafts.find((one) => one.name === name);
+    if (draft) problems.add(draft.locate(asks.get(draft.name)?.[Number(index)]?.[1] ?? []), message);
+  });
+}

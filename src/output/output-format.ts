@@ -1,0 +1,99 @@
+import { createRequire } from 'node:module';
+import type * as Re2 from '@bufbuild/re2';
+import { Ajv2020, type ErrorObject, type Options, type ValidateFunction } from 'ajv/dist/2020.js';
+import formats from 'ajv-formats';
+import { LRUCache } from 'lru-cache';
+import { isObject, parseJson, stringifyJson } from '../core/json.js';
+import type { OutputSchema } from '../core/turn.js';
+import { compareExactly, rounded } from '../tools/long-integers.js';
+
+const maxProblems = 10;
+/** Ajv keeps the code of every schema that it has compiled, so it is replaced now and then. */
+const schemasPerCompiler = 500;
+
+export interface OutputFormat {
+  /** Tells a model what to answer. */
+  readonly instructions: string;
+  /** `json` is the answer without a code fence around it. Nothing is ever repaired. */
+  check(text: string): { json: string; problem?: string };
+}
+
+/** Callers bring these patterns, so they run on an engine whose time is linear. It is loaded at the first one. */
+const linearRegExp = Object.assign(
+  (pattern: string) => {
+    const { RE2JS } = createRequire(import.meta.url)('@bufbuild/re2') as typeof Re2;
+    const compiled = RE2JS.compile(
+      pattern.replace(/\\\\|\\u([\da-f]{4})/gi, (all, hex?: string) => (hex ? `\\x{${hex}}` : all)),
+    );
+    return { test: (text: string) => compiled.test(text), toString: () => pattern };
+  },
+  { code: 'linearRegExp' },
+);
+
+const options: Options = { allErrors: true, ownProperties: true, addUsedSchema: false, strict: false, logger: false };
+const known = new LRUCache<string, OutputFormat>({ max: schemasPerCompiler });
+let compiler: Ajv2020 | undefined;
+let compiled = 0;
+
+function compile(schema: OutputSchema): ValidateFunction {
+  if (!compiler || ++compiled % schemasPerCompiler === 0) {
+    compiler = new Ajv2020({ ...options, multipleOfPrecision: 6, code: { regExp: linearRegExp } });
+    formats.default(compiler, { keywords: false });
+    compareExactly(compiler);
+  }
+  if ((schema.type ?? 'object') !== 'object') throw new Error('its type must be "object"; put a list into a property');
+  if (schema.$async) throw new Error('$async is not supported');
+  return compiler.compile(rounded({ ...schema, $schema: undefined }));
+}
+
+function describe({ instancePath, message = 'is invalid', params }: ErrorObject): string {
+  const extra: unknown = params.additionalProperty ?? params.unevaluatedProperty;
+  return `${instancePath || 'The object'} ${message}${typeof extra === 'string' ? ` (${extra})` : ''}.`;
+}
+
+function unfenced(text: string): string {
+  const trimmed = text.trim();
+  const [open, close] = [trimmed.indexOf('```'), trimmed.lastIndexOf('```')];
+  if (trimmed.startsWith('{') || open === close) return trimmed;
+  return trimmed
+    .slice(open + 3, close)
+    .replace(/^json/i, '')
+    .trim();
+}
+
+function problemOf(json: string, isValid: ValidateFunction): string | undefined {
+  try {
+    const value = parseJson(json);
+    if (!isObject(value)) return 'It is not a JSON object.';
+    return isValid(rounded(value)) ? undefined : isValid.errors?.slice(0, maxProblems).map(describe).join(' ');
+  } catch {
+    return 'It is not valid JSON.';
+  }
+}
+
+/** Compiles each schema once. Throws an `Error` that says what is wrong with one that is unusable. */
+export function outputFormat(schema: OutputSchema): OutputFormat {
+  const text = stringifyJson(schema);
+  let format = known.get(text);
+  if (!format) {
+    const isValid = compile(schema);
+    format = {
+      instructions: `Give your final answer as one JSON object and nothing else. It must match this JSON Schema:\n${text}`,
+      check(answer) {
+        const json = unfenced(answer);
+        return { json, problem: problemOf(json, isValid) };
+      },
+    };
+    known.set(text, format);
+  }
+  return format;
+}
+
+export function schemaProblem(schema: OutputSchema): string | undefined {
+  try {
+    outputFormat(schema);
+    return undefined;
+  } catch (error) {
+    return `is not a usable JSON Schema: ${(error as Error).message}`;
+  }
+}

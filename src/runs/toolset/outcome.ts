@@ -1,0 +1,10 @@
+import type { ToolStatus } from '../../core/messages.js';
+import type { ResultEntry } from '../journal/entries.js';
+
+export interface ToolResult extends Pick<ResultEntry, 'state'> {
+  readonly status: ToolStatus;
+  readonly text: string;
+}
+
+/** Nothing, while the call waits for a person. */
+export type Outcome = Promise<ToolResult | undefined> | ToolResult | undefined;

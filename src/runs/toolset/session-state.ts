@@ -1,0 +1,31 @@
+import { parseJson, stringifyJson } from '../../core/json.js';
+import { type SessionState, ToolError } from '../../core/tool.js';
+import type { Attempt } from '../scope.js';
+import { withVariables } from '../session/turns.js';
+
+export const maxStateBytes = 32 * 1024;
+
+/** One call's view of the session's variables. It works on copies, so a tool cannot change the record by accident. */
+export class CallState implements SessionState {
+  changes?: Record<string, unknown>;
+
+  constructor(private readonly tenure: Attempt['tenure']) {}
+
+  all(): Record<string, unknown> {
+    return structuredClone(withVariables(this.tenure.session.record.state, this.changes));
+  }
+
+  get(name: string): unknown {
+    const variables = this.all();
+    return Object.hasOwn(variables, name) ? variables[name] : undefined;
+  }
+
+  set(name: string, value: unknown): void {
+    const changes = { ...this.changes, [name]: parseJson(stringifyJson(value ?? null)) };
+    const size = Buffer.byteLength(stringifyJson(withVariables(this.tenure.session.record.state, changes)));
+    if (size > maxStateBytes && changes[name] !== null) {
+      throw new ToolError(`The session's variables would take more than ${maxStateBytes} bytes. Remove some first.`);
+    }
+    this.changes = changes;
+  }
+}
