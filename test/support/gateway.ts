@@ -50,6 +50,8 @@ export type GatewayProcess = Gateway & {
   /** Resolves to the exit code. */
   exited: Promise<number | null>;
   signal(name: NodeJS.Signals): void;
+  /** What it has written to stderr. */
+  stderr(): string;
 };
 
 /** The built command as a process of its own, in an empty directory. Rejects with its output if it does not start. */
@@ -79,5 +81,5 @@ export async function spawnGateway({ config, env }: GatewayOptions): Promise<Gat
     signal('SIGKILL');
     await exited;
   };
-  return Object.assign(new Client(url), { logs, pid: child.pid!, exited, signal, close });
+  return Object.assign(new Client(url), { logs, pid: child.pid!, exited, signal, close, stderr: () => errors });
 }
