@@ -1,44 +1,36 @@
-import CircuitBreaker from 'opossum';
 import type { ModelSettings } from '../config/model-schema.js';
 import { GatewayError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
+import { Circuit } from '../resilience/circuit.js';
 import { isFailure, type Generate } from './call.js';
 
-/**
- * Stops calling an upstream after some failures in a row. opossum keeps the state and the reset timer. Calls do not
- * go through its `fire`, which counts a percentage and has no verdict for a call that proves nothing, such as one
- * that was cancelled or refused with a 400.
- */
+/** Stops calling an upstream after some failures in a row. A cancelled call or a 400 proves nothing. */
 export class Breaker {
-  private readonly circuit: CircuitBreaker;
-  private failures = 0;
-  private probing = false;
-  private retryAt = 0;
+  private readonly circuit: Circuit;
 
   constructor(
     private readonly model: string,
-    private readonly settings: ModelSettings['breaker'],
-    private readonly logger: Logger,
+    settings: ModelSettings['breaker'],
+    logger: Logger,
   ) {
-    const options = { name: model, resetTimeout: settings.reset, timeout: false, enableSnapshots: false } as const;
-    this.circuit = new CircuitBreaker(() => Promise.resolve(), options);
+    this.circuit = new Circuit(settings, (state) => {
+      if (state === 'closed') logger.info({ model }, 'The breaker closed: the model answers again');
+      else logger.error({ model, reset_ms: settings.reset }, 'The breaker opened: the model is failing');
+    });
   }
 
   guard(next: Generate): Generate {
     return async (call) => {
-      if (this.circuit.opened || this.probing) throw this.refusal();
-      const probe = this.circuit.halfOpen;
-      if (probe) this.probing = true;
+      const report = this.circuit.admit();
+      if (!report) throw this.refusal();
       try {
         const answer = await next(call);
-        this.succeeded(probe);
+        report('healthy');
         return answer;
       } catch (error) {
-        if (!isFailure(error, 'upstream_unavailable')) throw error;
-        this.failed(probe);
-        throw this.circuit.closed ? error : this.refusal(error);
-      } finally {
-        if (probe) this.probing = false;
+        const failed = isFailure(error, 'upstream_unavailable');
+        report(failed ? 'failed' : 'inconclusive');
+        throw failed && !this.circuit.closed ? this.refusal(error) : error;
       }
     };
   }
@@ -47,25 +39,9 @@ export class Breaker {
     this.circuit.shutdown();
   }
 
-  private succeeded(probe: boolean): void {
-    this.failures = 0;
-    if (!probe) return;
-    this.circuit.close();
-    this.logger.info({ model: this.model }, 'The breaker closed: the model answers again');
-  }
-
-  /** Once it is open, only the probe counts: calls that were already under way bring old news. */
-  private failed(probe: boolean): void {
-    const opens = probe || (this.circuit.closed && ++this.failures >= this.settings.failures);
-    if (!opens) return;
-    this.retryAt = Date.now() + this.settings.reset;
-    this.circuit.open();
-    this.logger.error({ model: this.model, reset_ms: this.settings.reset }, 'The breaker opened: the model is failing');
-  }
-
   private refusal(cause?: GatewayError): GatewayError {
     const message = cause?.message ?? `Model "${this.model}" keeps failing, so its breaker is open. Try again later.`;
-    const retryAfterMs = Math.max(this.retryAt - Date.now(), cause?.retryAfterMs ?? 0, 1000);
+    const retryAfterMs = Math.max(this.circuit.retryAt - Date.now(), cause?.retryAfterMs ?? 0, 1000);
     return new GatewayError('upstream_unavailable', message, { cause: cause?.cause, retryAfterMs, backOff: true });
   }
 }
