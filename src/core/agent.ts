@@ -1,5 +1,5 @@
 import type { Embedder, Model } from './model.js';
-import type { Tool } from './tool.js';
+import type { Caller, Tool } from './tool.js';
 import type { AgentOutput, OutputSchema, ReplyFunction } from './turn.js';
 
 export interface Limits {
@@ -50,6 +50,8 @@ export interface RunnableAgent {
   readonly model: Model;
   /** The same array until the tools change. */
   readonly tools: readonly Tool[];
+  /** Like a tool's `checkCaller`, for the sources of its tools. It holds while a source is down. */
+  checkCaller?(caller: Caller): void;
   readonly limits: Limits;
   readonly fallbackReply?: string;
   /** Offers the model the built-in `ask_user` tool. */
