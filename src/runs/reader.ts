@@ -1,11 +1,12 @@
 import { parseJson } from '../core/json.js';
 import type { Store } from '../store/store.js';
 import { isRunId, keyOf, readNumberedId, sessionKey } from './ids.js';
+import { readEntry } from './journal/codec.js';
 import { type Page, pageOfIndex, type PageRequest } from './paging.js';
 import { type RunFilter, runIdOf, runQuery } from './run-index.js';
 import { documentNames, findRun } from './session/change.js';
 import { approvalNotFound } from './session/decisions.js';
-import { readEntry, readRecord, readSession, type RunState } from './session/session.js';
+import { readRecord, readSession, type RunState } from './session/session.js';
 import { type MessageView, transcript, type TranscriptRequest } from './transcript.js';
 import { canSee, canSeeRun, runNotFound, sessionNotFound, type Viewer } from './viewer.js';
 import { type PauseView, pauseViews, runView, type RunView } from './views.js';

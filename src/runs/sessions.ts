@@ -3,6 +3,7 @@ import { GatewayError } from '../core/errors.js';
 import { parseJson, stringifyJson } from '../core/json.js';
 import { randomHex } from '../core/random.js';
 import type { Commit, Snapshot, Store, Task } from '../store/store.js';
+import { writeEntry } from './journal/codec.js';
 import { type Change, type Moment, vacant } from './session/change.js';
 import { dueAt, type SessionRecord } from './session/record.js';
 import { absentSession, grown, readSession, type Session, sizeOf } from './session/session.js';
@@ -152,7 +153,7 @@ export class Sessions {
 
   private prepare(before: Session, change: Change): { after: Session; commit: Commit } {
     const { key } = before;
-    const append = change.entries.map(stringifyJson);
+    const append = change.entries.map(writeEntry);
     const version = change.record === vacant ? '' : randomHex(16);
     const kept = change.erase ? absentSession(key) : before;
     const after = { ...grown(kept, change, sizeOf(append), this.options.historySize), version };

@@ -2,9 +2,10 @@ import { parseJson } from '../core/json.js';
 import { callsOf, type Message, resultOf, textOf, type ToolStatus } from '../core/messages.js';
 import type { Store } from '../store/store.js';
 import { numberedId, readNumberedId } from './ids.js';
+import { readEntry } from './journal/codec.js';
 import { type Entry, isConversation, stageOf } from './journal/entries.js';
 import { badCursor, type Page, type PageRequest } from './paging.js';
-import { readEntry, sizeOf } from './session/session.js';
+import { sizeOf } from './session/session.js';
 import { timeOf } from './views.js';
 
 const entriesPerRead = 64;

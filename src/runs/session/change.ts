@@ -23,10 +23,11 @@ export interface Moment {
   readonly document: (name: string) => unknown;
 }
 
+/** The end of an id is enough within one session. */
 export const documentNames = {
-  run: (runId: string): string => `run:${runId}`,
-  question: (runId: string): string => `question:${runId}`,
-  key: (keyHash: string): string => `key:${keyHash}`,
+  run: (runId: string): string => `run:${runId.slice(-12)}`,
+  question: (runId: string): string => `question:${runId.slice(-12)}`,
+  key: (keyHash: string): string => `key:${keyHash.slice(-20)}`,
 };
 
 /** The record of a session that does not exist. */

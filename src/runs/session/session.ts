@@ -1,5 +1,6 @@
-import { parseJson, stringifyJson } from '../../core/json.js';
+import { parseJson } from '../../core/json.js';
 import type { Snapshot } from '../../store/store.js';
+import { readEntry, writeEntry } from '../journal/codec.js';
 import type { Entry } from '../journal/entries.js';
 import { type Change, vacant } from './change.js';
 import type { Run, SessionRecord } from './record.js';
@@ -30,10 +31,6 @@ export function absentSession(key: string): Session {
 
 export function readRecord({ record }: Snapshot): SessionRecord {
   return record === undefined ? vacant : (parseJson(record) as SessionRecord);
-}
-
-export function readEntry(text: string): Entry {
-  return parseJson(text) as Entry;
 }
 
 export function sizeOf(texts: readonly string[]): number {
@@ -68,7 +65,7 @@ export function grown(
   if (size > maxSize && entries[0]?.kind === 'question') count = excessOf(log, size - maxSize * 0.75);
   if (count === 0) return { key: before.key, record, log, goal, size };
   goal ??= log[0];
-  size -= sizeOf(log.slice(0, count).map(stringifyJson));
+  size -= sizeOf(log.slice(0, count).map(writeEntry));
   return { key: before.key, record: { ...record, logStart: start + count }, log: log.slice(count), goal, size };
 }
 
@@ -78,7 +75,7 @@ function excessOf(log: readonly Entry[], excess: number): number {
   for (const [index, entry] of log.entries()) {
     if (entry.kind === 'question') count = index;
     if (entry.kind === 'question' && size >= excess) break;
-    size += stringifyJson(entry).length;
+    size += writeEntry(entry).length;
   }
   return count;
 }

@@ -102,6 +102,8 @@ export function end(change: Change, runId: string, outcome: Partial<Run>, now: n
     to: started ? record.length : undefined,
     pauses: run.pauses?.map((pause) => ({ ...pause, decision: pause.decision ?? { verdict: 'cancelled', at: now } })),
     wakeAt: undefined,
+    // Only a run that is continued needs to tell its next job from its earlier ones.
+    attempts: outcome.resumable ? run.attempts : undefined,
     stalls: undefined,
     elapsedMs: undefined,
     writing: undefined,
