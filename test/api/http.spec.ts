@@ -418,6 +418,11 @@ describe('the OpenAPI document', () => {
     }
   });
 
+  it('names the parameters of a list', () => {
+    const names = document.paths['/sessions/{id}/messages'].get.parameters.map(({ name }: any) => name);
+    expect(names).toEqual(expect.arrayContaining(['id', 'limit', 'cursor', 'user_id', 'X-User-Id']));
+  });
+
   it('describes the replies that succeed', async () => {
     const { gateway } = shop;
     shop.script(lookUp(), 'It has shipped.');
