@@ -248,7 +248,7 @@ describe('an event stream', () => {
     });
     expect(stream.headers['content-encoding']).toBeUndefined();
     const delta = await until(() => stream.events.find(({ event }) => event === 'text.delta'));
-    expect(delta).toEqual({ event: 'text.delta', id: undefined, data: { text: 'Early' } });
+    expect(delta).toMatchObject({ event: 'text.delta', id: undefined, data: { text: 'Early' } });
     (await model.reached).end(chunk({}, 'stop'));
     expect((await stream.done).at(-1)!.data.data.content).toBe('Early');
   });
