@@ -1,6 +1,6 @@
 import type { AgentOptionsInput } from '../config/agent-schema.js';
 import type { Tool } from '../core/tool.js';
-import type { AgentOutput, OutputSchema, ReplyFunction, Turn } from '../core/turn.js';
+import type { AgentOutput, OutputSchema, ReplyFunction } from '../core/turn.js';
 import type { Rounds } from '../workflows/debate.js';
 import type { NodeVariables } from '../workflows/graph.js';
 import type { NodeFunction } from '../workflows/nodes.js';
@@ -83,7 +83,7 @@ export interface AgentDefinition {
   readonly debate?: DebateDefinition;
   readonly stopWhen?: Expression<NodeVariables>;
   /** Takes the place of the loop. */
-  reply?(turn: Turn): ReturnType<ReplyFunction>;
+  readonly reply?: ReplyFunction;
   /** Change it with the steps of `reply()`, so that runs which began under the old ones are not continued. */
   readonly revision?: string | number;
 }

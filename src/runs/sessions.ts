@@ -86,7 +86,9 @@ export class Sessions {
     const afterFailure = (error: unknown): Promise<Updated<Result>> =>
       isStoreDown(error) ? Promise.reject(error) : apply();
     const update = this.updating.get(key)?.then(apply, afterFailure) ?? apply();
-    const forget = (): void => void (this.updating.get(key) === update && this.updating.delete(key));
+    const forget = (): void => {
+      if (this.updating.get(key) === update) this.updating.delete(key);
+    };
     this.updating.set(key, update);
     update.then(forget, forget);
     return update;
