@@ -15,6 +15,8 @@ export interface BackendCall {
   headers: IncomingHttpHeaders;
   /** Its `Idempotency-Key`. */
   key?: string;
+  /** Resolves when it is answered, or when its sender hangs up. */
+  closed: Promise<unknown>;
 }
 
 /** Nothing is a 200 with `{ "ok": true }`. `reset` breaks the connection. */
@@ -56,9 +58,11 @@ export async function startBackend(handler: BackendHandler = () => undefined): P
   async function serve(request: IncomingMessage, response: ServerResponse) {
     const { headers } = request;
     const { pathname: path, searchParams } = new URL(request.url!, backend.url);
+    const closed = new Promise((resolve) => response.on('close', resolve));
     const body = await text(request);
     const args = { ...Object.fromEntries(searchParams), ...(body ? (parseJson(body) as object) : {}) };
-    const call = { method: request.method!, path, args, body, headers, key: headers['idempotency-key'] as string };
+    const key = headers['idempotency-key'] as string | undefined;
+    const call = { method: request.method!, path, args, body, headers, key, closed };
     backend.ledger.push(call);
     const reply = await backend.handler(call);
     if (reply === 'reset') return void request.socket.resetAndDestroy();
