@@ -63,7 +63,8 @@ export async function until<T>(check: () => T | Promise<T>, timeoutMs = 30_000):
 
 export function startRedis({ persistent, password, args = [] }: RedisOptions = {}): Promise<TestRedis> {
   const persistence = persistent ? ['--appendonly', 'yes', '--appendfsync', 'always'] : [];
-  return startServer('', ['--save', '', '--repl-diskless-sync-delay', '0', ...persistence, ...args], password);
+  const replication = ['--repl-diskless-sync-delay', '0', '--repl-ping-replica-period', '1'];
+  return startServer('', ['--save', '', ...replication, ...persistence, ...args], password);
 }
 
 async function startServer(config: string, args: string[], password?: string, attempts = 3): Promise<TestRedis> {
@@ -110,7 +111,14 @@ async function startServer(config: string, args: string[], password?: string, at
       return child.pid!;
     },
     async call(command, ...values) {
-      const client = new Redis({ host: '127.0.0.1', port, password, protocol: 2, retryStrategy: null });
+      const client = new Redis({
+        host: '127.0.0.1',
+        port,
+        password,
+        protocol: 2,
+        retryStrategy: null,
+        enableReadyCheck: false,
+      });
       client.on('error', () => {});
       return client.call(command, ...values).finally(() => client.disconnect());
     },
@@ -175,10 +183,10 @@ export function startCluster({ replicas = false, ...options }: RedisOptions & { 
   });
 }
 
+/** A replica is called online a moment before it follows the primary, so this waits for an acknowledged ping. */
 export async function isReplicated(primary: TestRedis): Promise<boolean> {
-  return (
-    (await primary.call('INFO', 'replication')).includes('state=online') && (await primary.call('WAIT', 1, 100)) > 0
-  );
+  const info = await primary.call('INFO', 'replication');
+  return /state=online,offset=[1-9]/.test(info);
 }
 
 /** A primary, a replica and three sentinels. A password guards them all. */

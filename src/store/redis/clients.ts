@@ -14,24 +14,18 @@ const retryDelay = (attempt: number): number => Math.min(attempt * 50, 500);
 
 /** Refuses commands while it is not connected, and never sends one twice. */
 export function createClient(target: Target): Client {
-  const client = create(target, false);
+  const client = create(target);
   if (client instanceof Redis) {
     limitHandshake(client);
   } else {
-    client.on('+node', (node: Redis) => {
-      limitHandshake(node);
-      // Left to its first command, a node would refuse all others while it connects.
-      setImmediate(() => {
-        if (node.status === 'wait') node.connect().catch(() => undefined);
-      });
-    });
+    // Left to its first command, a node would refuse all others while it connects.
+    const connectNodes = (): void => {
+      if (client.status !== 'ready') return;
+      for (const node of client.nodes('master')) if (node.status === 'wait') node.connect().catch(() => undefined);
+    };
+    client.on('+node', limitHandshake).on('ready', connectNodes).on('refresh', connectNodes);
   }
   return client;
-}
-
-/** Holds commands until Redis is back, as a BullMQ worker needs. */
-export function createPatientClient(target: Target): Client {
-  return create(target, true);
 }
 
 /** The connections that take writes. */
@@ -39,7 +33,7 @@ export function primariesOf(client: Client): Redis[] {
   return client instanceof Redis ? [client] : client.nodes('master');
 }
 
-function create(target: Target, patient: boolean): Client {
+function create(target: Target): Client {
   const { topology, hosts, username, password, db } = target;
   const tls: ConnectionOptions | undefined = target.tls ? { ca: target.ca } : undefined;
   const options = {
@@ -52,26 +46,25 @@ function create(target: Target, patient: boolean): Client {
     connectTimeout: connectTimeoutMs,
     disconnectTimeout: 200,
     maxLoadingRetryTime: 250,
-    autoResendUnfulfilledCommands: patient,
-    maxRetriesPerRequest: patient ? null : 0,
-    // Longer than a worker's blocking read, which is 5 s.
-    socketTimeout: patient ? 10_000 : undefined,
-    // After a failover the name may lead to the new primary, while this socket still leads to the old one.
-    reconnectOnError: (error) => error.message.includes('READONLY'),
+    autoResendUnfulfilledCommands: false,
+    maxRetriesPerRequest: 0,
   } satisfies RedisOptions;
 
   if (topology === 'cluster') {
     return new Cluster([...hosts], {
       redisOptions: options,
-      enableOfflineQueue: patient,
+      enableOfflineQueue: false,
       clusterRetryStrategy: retryDelay,
       // Certificates are made out to names, so the names must reach the TLS handshake.
       dnsLookup: (host, found) => found(null, host),
-      ...(!patient && { retryDelayOnFailover: 0, retryDelayOnClusterDown: 0, maxRedirections: 8 }),
+      // These two would send a command again.
+      retryDelayOnFailover: 0,
+      retryDelayOnClusterDown: 0,
+      maxRedirections: 8,
     });
   }
 
-  const direct = { ...options, db, enableOfflineQueue: patient, retryStrategy: retryDelay };
+  const direct = { ...options, db, enableOfflineQueue: false, retryStrategy: retryDelay };
   if (topology === 'single') {
     const [{ host, port }] = hosts;
     return new Redis({ ...direct, host, port, tls: tls && { ...tls, servername: isIP(host) ? undefined : host } });

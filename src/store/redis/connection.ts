@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { Cluster, Command } from 'ioredis';
+import { Cluster, Command, Redis } from 'ioredis';
 import { type Outages, storeUnavailable } from '../outages.js';
 import { type Client, primariesOf } from './clients.js';
 import { Deadlines, type Waiter } from './deadlines.js';
@@ -89,17 +89,20 @@ export class Connection {
   }
 
   /** Gives the same guarantee to commands that went to the client by another way. */
-  async guard<T>(work: Promise<T>, since?: number, onExpiry?: () => void): Promise<T> {
+  async guard<T>(work: Promise<T>, since?: number): Promise<T> {
     try {
-      return await this.deadlines.limit(work, since, onExpiry);
+      return await this.deadlines.limit(work, since);
     } catch (error) {
       throw this.failed(error);
     }
   }
 
-  failed(error: unknown): Error {
+  private failed(error: unknown): Error {
     if (this.closed) return storeUnavailable(new Error('The store is closed.'));
     const { client } = this;
+    // After a failover the name may lead to the new primary, while this socket still leads to the old one.
+    if (client instanceof Redis && client.status === 'ready' && String(error).includes('READONLY'))
+      client.stream.destroy();
     if (client instanceof Cluster && client.status === 'ready' && Date.now() - this.refreshedAt > refreshEveryMs) {
       this.refreshedAt = Date.now();
       client.refreshSlotsCache();

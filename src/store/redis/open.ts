@@ -58,7 +58,7 @@ export async function openRedis(settings: RedisSettings, logger: Logger): Promis
   main.client.on('error', () => outages.failed(lastError));
   return {
     store: new RedisStore(keys, main, new Replication(durable, settings.waitReplicas), subscriber),
-    jobs: new RedisJobs(keys, queue, target, logger),
+    jobs: new RedisJobs(keys, queue, logger),
   };
 }
 

@@ -2,7 +2,6 @@ import type { Queue } from 'bullmq';
 import type { Logger } from '../../core/logger.js';
 import type { Jobs } from '../jobs.js';
 import { taskTtlMs } from '../store.js';
-import { primariesOf, type Target } from './clients.js';
 import type { Connection } from './connection.js';
 import type { JobWorker, Work } from './bullmq.js';
 import { type Keys, queueName } from './keys.js';
@@ -29,7 +28,6 @@ export class RedisJobs implements Jobs {
   constructor(
     private readonly keys: Keys,
     private readonly connection: Connection,
-    private readonly target: Target,
     private readonly logger: Logger,
   ) {}
 
@@ -38,15 +36,12 @@ export class RedisJobs implements Jobs {
     // An outage is reported before the library's loading time is added to it.
     if (!this.queue) await this.count();
     const { createQueue, jobIdOf } = await this.load();
-    this.queue ??= createQueue(connection.client, this.keys.jobs);
+    this.queue ??= createQueue(connection, this.keys.jobs);
     const jobId = jobIdOf(id);
-    const reconnect = (): void => {
-      for (const node of primariesOf(connection.client)) if (node.status === 'ready') node.stream.destroy();
-    };
     const names = this.named('meta', 'id', 'events', 'marker', 'wait', 'active', jobId);
     const added = this.queue.add('run', {}, { jobId }).then(() => connection.run(tidyScript, names, []));
-    await connection.guard(added, connection.deadlines.now, reconnect);
-    void this.startWorker();
+    await connection.guard(added);
+    void this.wakeWorker();
   }
 
   async waiting(): Promise<number> {
@@ -56,9 +51,10 @@ export class RedisJobs implements Jobs {
 
   start(concurrency: number, work: Work): void {
     this.wanted = { concurrency, work };
+    // Active jobs count too: they may be a dead replica's, and only a worker puts those back in line.
     const look = async (): Promise<void> => {
       const counts = await this.count().catch(() => []);
-      if (counts.some((count) => count > 0)) await this.startWorker();
+      if (counts.some((count) => count > 0)) await this.wakeWorker();
     };
     this.looking = setInterval(() => void look(), lookEveryMs).unref();
     void look();
@@ -77,11 +73,11 @@ export class RedisJobs implements Jobs {
     this.connection.close();
   }
 
-  private async startWorker(): Promise<void> {
+  private async wakeWorker(): Promise<void> {
     const { JobWorker } = await this.load();
-    if (!this.wanted || this.worker) return;
-    clearInterval(this.looking);
-    this.worker = new JobWorker(this.target, this.keys.jobs, this.wanted, this.logger);
+    if (!this.wanted) return;
+    this.worker ??= new JobWorker(this.connection, this.keys.jobs, this.wanted, this.logger);
+    this.worker.wake();
   }
 
   private load(): Promise<typeof import('./bullmq.js')> {
