@@ -85,6 +85,23 @@ export interface IndexQuery {
   readonly limit: number;
 }
 
+export interface Counter {
+  readonly name: string;
+  /** 0 only reads it. */
+  readonly add: number;
+  /** It starts again from 0 this long after the first addition. */
+  readonly ttlMs: number;
+  /** At this total it is full. */
+  readonly limit?: number;
+}
+
+export interface Tally {
+  /** Before the addition. */
+  readonly total: number;
+  /** When it is full: how long until it starts again. */
+  readonly fullForMs?: number;
+}
+
 /**
  * Where sessions live. A store knows nothing of runs: it applies commits that were computed elsewhere.
  * While it is unreachable, every method rejects within a second with the `store_unavailable` error,
@@ -102,6 +119,8 @@ export interface Store {
   list(query: IndexQuery): Promise<IndexEntry[]>;
   /** Stores `value` under `name` (hex digits) unless one is there. Resolves to the earlier value, if any. */
   claim(name: string, value: string, ttlMs: number): Promise<string | undefined>;
+  /** Adds to one or more counters of a group (hex digits): to all of them, or to none when one is full. */
+  count(group: string, counters: readonly Counter[]): Promise<Tally[]>;
   /** Takes up to `limit` tasks due by `dueBy` and makes them due again at `retryAt`, in case the taker dies. */
   takeTasks(dueBy: number, retryAt: number, limit: number): Promise<Task[]>;
   /** Changes a task that has a payload, if it is still there. */

@@ -108,6 +108,30 @@ export function storeContract(open: () => Promise<{ store: Store; jobs: Jobs }>)
       expect(await store.claim(key, 'later', hour)).toBeUndefined();
     });
 
+    it('adds to all counters or to none, and no further than a limit', async () => {
+      const counters = [
+        { name: 'cost', add: 0.25, ttlMs: hour },
+        { name: 'rate', add: 1, ttlMs: hour, limit: 3 },
+      ];
+      const results = await Promise.all(Array.from({ length: 10 }, () => store.count(key, counters)));
+      expect(results.filter(([, rate]) => rate.fullForMs === undefined)).toHaveLength(3);
+      const [cost, rate] = await store.count(key, counters);
+      expect([cost, rate.total]).toEqual([{ total: 0.75 }, 3]);
+      expect(rate.fullForMs).toBeGreaterThan(hour / 2);
+      expect(await store.count(randomHex(24), counters)).toEqual([{ total: 0 }, { total: 0 }]);
+    });
+
+    it('starts a counter again once the time since its first addition is up', async () => {
+      const add = (amount: number, ttlMs: number) => store.count(key, [{ name: 'n', add: amount, ttlMs }]);
+      await add(0, hour);
+      await add(1e-9, 20);
+      await setTimeout(40);
+      expect(await add(1e-9, hour)).toEqual([{ total: 0 }]);
+      await add(1e-9, 1);
+      await setTimeout(10);
+      expect(await add(0, hour)).toEqual([{ total: 2e-9 }]);
+    });
+
     it('refuses callers once closed', async () => {
       await store.ping();
       await store.close();

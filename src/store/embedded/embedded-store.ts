@@ -1,7 +1,8 @@
 import { invalidTimes } from '../commit-times.js';
 import { listPage } from '../listing.js';
-import type { Commit, IndexEntry, IndexQuery, Selection, Snapshot, Store, Task } from '../store.js';
+import type { Commit, Counter, IndexEntry, IndexQuery, Selection, Snapshot, Store, Tally, Task } from '../store.js';
 import { taskTtlMs } from '../store.js';
+import { count } from './counters.js';
 import { type Database, text } from './database.js';
 import { scanOf, writeIndexes } from './indexes.js';
 import { expiringTables } from './schema.js';
@@ -56,6 +57,10 @@ export class EmbeddedStore implements Store {
       if (!earlier) database.run('REPLACE INTO claims VALUES (?, ?, ?)', [name, now + ttlMs, value]);
       return earlier && text(earlier[0]);
     });
+  }
+
+  count(group: string, counters: readonly Counter[]): Promise<Tally[]> {
+    return this.database.write(() => count(this.database, group, counters));
   }
 
   takeTasks(dueBy: number, retryAt: number, limit: number): Promise<Task[]> {

@@ -50,8 +50,11 @@ export const schema = `
   CREATE TABLE store.claims (name TEXT PRIMARY KEY, expires_at INTEGER NOT NULL, value TEXT NOT NULL);
   CREATE INDEX store.claims_by_expiry ON claims (expires_at);
 
+  CREATE TABLE store.counters (name TEXT PRIMARY KEY, expires_at INTEGER NOT NULL, total REAL NOT NULL);
+  CREATE INDEX store.counters_by_expiry ON counters (expires_at);
+
   PRAGMA store.user_version = ${schemaVersion};
 `;
 
 /** The tables with an `expires_at`. A session takes its log and documents with it. */
-export const expiringTables = ['sessions', 'members', 'tasks', 'claims'];
+export const expiringTables = ['sessions', 'members', 'tasks', 'claims', 'counters'];

@@ -32,6 +32,10 @@ export class Keys {
     return this.inShard(shardOf(name), `c:${name}`);
   }
 
+  counter(group: string, name: string): string {
+    return this.inShard(shardOf(group), `n:${group}:${name}`);
+  }
+
   index(shard: number, name: string): string {
     return this.inShard(shard, `i:${name}`);
   }

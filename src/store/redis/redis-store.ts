@@ -1,8 +1,9 @@
 import { invalidTimes } from '../commit-times.js';
 import { listPage } from '../listing.js';
-import type { Commit, IndexEntry, IndexQuery, Selection, Snapshot, Store, Task } from '../store.js';
+import type { Commit, Counter, IndexEntry, IndexQuery, Selection, Snapshot, Store, Tally, Task } from '../store.js';
 import type { Client } from './clients.js';
 import type { Connection } from './connection.js';
+import { counterArgument, countScript, toTallies } from './counters.js';
 import { scansOf } from './indexes.js';
 import type { Keys } from './keys.js';
 import type { Replication } from './replication.js';
@@ -61,6 +62,11 @@ export class RedisStore implements Store {
   async claim(name: string, value: string, ttlMs: number): Promise<string | undefined> {
     const values = [value, Math.max(Math.ceil(ttlMs), 1)];
     return (await this.connection.run<string | null>(claimScript, [this.keys.claim(name)], values)) ?? undefined;
+  }
+
+  count(group: string, counters: readonly Counter[]): Promise<Tally[]> {
+    const names = counters.map(({ name }) => this.keys.counter(group, name));
+    return this.connection.run<string>(countScript, names, counters.map(counterArgument)).then(toTallies);
   }
 
   takeTasks(dueBy: number, retryAt: number, limit: number): Promise<Task[]> {
