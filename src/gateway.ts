@@ -7,15 +7,26 @@ import {
   type OnModuleInit,
 } from '@nestjs/common';
 import { DiscoveryService } from '@nestjs/core';
+import { AuditTrail } from './access/audit.js';
+import { withBudgets } from './access/budgeted-models.js';
 import { checkAccess } from './access/check.js';
 import { type Credentials, credentialsOf } from './access/credentials.js';
+import { Quotas } from './access/quotas.js';
 import { discover } from './agents/discovery.js';
 import { AgentRegistry } from './agents/registry.js';
 import type { Settings } from './config/settings.js';
 import type { Logger } from './core/logger.js';
 import type { Tracer } from './core/tracing.js';
 import { Models } from './models/models.js';
-import { combineTracers, createLogger, readTraceContext } from './observability/index.js';
+import {
+  combineTracers,
+  createLogger,
+  createMask,
+  type Mask,
+  maskedLogger,
+  maskedTracer,
+  readTraceContext,
+} from './observability/index.js';
 import { type AgentGatewayOptions, optionsToken, settingsToken } from './options.js';
 import { Attendance } from './runs/attendance.js';
 import type { Query } from './runs/query.js';
@@ -36,7 +47,9 @@ interface Resource {
 export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnModuleDestroy, OnApplicationShutdown {
   readonly logger: Logger;
   readonly credentials: Credentials;
-  private started?: { agents: AgentRegistry; store: Store; runtime: Runtime };
+  /** For whatever operators are shown. */
+  readonly mask: Mask;
+  private started?: { agents: AgentRegistry; store: Store; runtime: Runtime; audit: AuditTrail; quotas: Quotas };
   private readonly resources: Resource[] = [];
 
   constructor(
@@ -44,7 +57,8 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnMod
     @Inject(settingsToken) private readonly settings: Settings,
     private readonly discovery: DiscoveryService,
   ) {
-    this.logger = options.logger ?? createLogger(settings.logLevel);
+    this.mask = createMask(settings.file.masking);
+    this.logger = maskedLogger(options.logger ?? createLogger(settings.logLevel), this.mask);
     const { ofRequest, ofToken } = credentialsOf(settings);
     this.credentials = { ofRequest: options.authenticate ?? ofRequest, ofToken };
   }
@@ -59,6 +73,10 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnMod
 
   get reader(): RunReader {
     return this.parts.runtime.reader;
+  }
+
+  get audit(): Pick<AuditTrail, 'record'> {
+    return this.parts.audit;
   }
 
   /** Asks from the application's own code, as `POST /agent/query` does. Throws a `RunError` when the run fails. */
@@ -102,19 +120,25 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnMod
   }
 
   private async assemble(): Promise<void> {
-    const { settings, options, logger } = this;
+    const { settings, options, logger, mask } = this;
     const discovered = discover(this.discovery);
     const models = this.own(
       new Models(settings.file.models, [...(options.models ?? []), ...discovered.models], logger),
     );
-    const agents = this.own(await AgentRegistry.load(settings, discovered.agents, models, logger));
+    const quotas = (): Quotas => this.parts.quotas;
+    const budgeted = withBudgets(models, settings.file.models, quotas);
+    const agents = this.own(await AgentRegistry.load(settings, discovered.agents, budgeted, logger));
     checkAccess(settings, agents.list());
-    const tracer = combineTracers([...(options.tracers ?? []), ...(await this.exporters())], logger);
+    const tracers = [...(options.tracers ?? []), ...(await this.exporters())].map((one) => maskedTracer(one, mask));
+    const tracer = combineTracers(tracers, logger);
     const { store, jobs } = await openStore(settings.store, logger);
     this.resources.push(store, jobs);
     const contextWindow = Math.max(...agents.list().map(({ model }) => model.contextWindow));
-    const runtime = new Runtime({ store, jobs, agents, tracer, logger, settings: settings.file, contextWindow });
-    this.started = { agents, store, runtime };
+    const { file } = settings;
+    const audit = new AuditTrail(store, file.audit.ttl, mask);
+    const access = { audit, quotas, maskResult: file.masking.tool_results ? mask : undefined };
+    const runtime = new Runtime({ store, jobs, agents, tracer, logger, settings: file, contextWindow, ...access });
+    this.started = { agents, store, runtime, audit, quotas: new Quotas(file.limits, store) };
   }
 
   private async exporters(): Promise<Tracer[]> {

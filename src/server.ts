@@ -10,7 +10,7 @@ import { assertServable, type Settings } from './config/settings.js';
 import { ConfigurationError } from './core/errors.js';
 import { AgentGateway } from './gateway.js';
 import { gatewayModule } from './gateway.module.js';
-import { createLogger, nestLogger } from './observability/index.js';
+import { createLogger, createMask, maskedLogger, nestLogger } from './observability/index.js';
 import type { AgentGatewayOptions } from './options.js';
 
 /** A session id of 256 characters, percent-encoded. */
@@ -42,7 +42,7 @@ export async function startServer(settings: Settings, options: AgentGatewayOptio
     gatewayModule({ ...options, logger }, () => settings),
     adapter,
     {
-      logger: nestLogger(logger),
+      logger: nestLogger(maskedLogger(logger, createMask(settings.file.masking))),
       bodyParser: false,
       abortOnError: false,
     },

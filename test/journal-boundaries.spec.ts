@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { AuditTrail } from '../src/access/audit.js';
+import { Quotas } from '../src/access/quotas.js';
 import { AgentRegistry } from '../src/agents/registry.js';
 import { loadSettings } from '../src/config/settings.js';
 import { GatewayError } from '../src/core/errors.js';
@@ -94,6 +96,8 @@ describe.each(['embedded', ...(hasRedis ? ['redis'] : [])])('a run whose replica
       logger,
       settings: settings.file,
       contextWindow: 1,
+      audit: new AuditTrail(store, settings.file.audit.ttl, (value) => value),
+      quotas: () => new Quotas(settings.file.limits, store),
     };
 
     /** What a client does: asks with its key, and approves what it is asked to. */

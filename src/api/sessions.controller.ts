@@ -46,7 +46,7 @@ export class SessionsController {
     @Param('id') id: string,
     @Query(new Valid(UserQueryDto)) query: UserQueryDto,
   ): Promise<DeletedSessionDto> {
-    await this.gateway.runs.deleteSession(exchange.viewer(query.user_id), id);
+    await this.gateway.runs.deleteSession(exchange.viewer(query.user_id), id, exchange.trace.traceId);
     return { session_id: id, deleted: true };
   }
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { choice, httpUrl, name, text } from './fields.js';
-import { flag } from './values.js';
+import { count, duration, flag, numeric } from './values.js';
 
 export const roles = ['invoke', 'approve', 'admin'] as const;
 export type Role = (typeof roles)[number];
@@ -57,4 +57,50 @@ export const authSchema = z
   .strictObject({ keys: z.array(keySchema).default([]), jwt: jwtSchema.optional() })
   .prefault({});
 
+/** The word lifts, for one tenant, a limit that holds for the others. */
+function orUnlimited<Schema extends z.ZodType>(
+  schema: Schema,
+  hint: string,
+): z.ZodOptional<z.ZodUnion<readonly [Schema, z.ZodType<'unlimited', 'unlimited'>]>> {
+  return z.union([schema, choice('unlimited')], { error: `Write ${hint}, or unlimited` }).optional();
+}
+
+const rate = z
+  .strictObject({ requests: count, per: duration })
+  .transform(({ requests, per }) => ({ limit: requests, windowMs: per }));
+
+const allowanceSchema = z.strictObject({
+  rate: orUnlimited(rate, 'a rate such as { requests: 60, per: 1m }'),
+  daily_tokens: orUnlimited(count, 'a whole number above 0'),
+  daily_cost: orUnlimited(numeric(z.number().positive()), 'a number above 0'),
+});
+
+const allowances = { per_tenant: allowanceSchema.optional(), per_user: allowanceSchema.optional() };
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
+export const limitsSchema = z
+  .strictObject({
+    ...allowances,
+    tenants: z.record(z.string(), z.strictObject(allowances)).default({}),
+    time_zone: text.refine(isTimeZone, 'Write an IANA name such as Asia/Shanghai').default('UTC'),
+  })
+  .prefault({});
+
+export const auditSchema = z.strictObject({ ttl: duration.prefault('30d') }).prefault({});
+
+const fieldNames = z.array(text.regex(/[\p{L}\d]/u, 'Write the name of a field, such as salary')).default([]);
+
+export const maskingSchema = z
+  .strictObject({ fields: fieldNames, except: fieldNames, tool_results: flag.default(false) })
+  .prefault({});
+
+export type Allowance = z.output<typeof allowanceSchema>;
+export type LimitSettings = z.output<typeof limitsSchema>;
 export type JwtSettings = z.output<typeof jwtSchema>;

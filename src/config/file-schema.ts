@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { authSchema } from './access-schema.js';
+import { auditSchema, authSchema, limitsSchema, maskingSchema } from './access-schema.js';
 import { agentSchema } from './agent-schema.js';
 import { choice, httpUrl, name, text } from './fields.js';
 import { modelSchema } from './model-schema.js';
@@ -43,6 +43,9 @@ export const fileSchema = z.strictObject({
     .prefault({}),
   webhooks: z.array(webhookSchema).default([]),
   auth: authSchema,
+  limits: limitsSchema,
+  audit: auditSchema,
+  masking: maskingSchema,
 });
 
 /** The checked gateway.yaml, with defaults filled in and durations in milliseconds. */

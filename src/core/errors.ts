@@ -30,6 +30,8 @@ export const errorCodes = {
   workflow_failed: 42210,
   session_busy: 42901,
   background_queue_full: 42902,
+  rate_limited: 42903,
+  budget_exhausted: 42904,
   internal_error: 50001,
   recovery_failed: 50002,
   upstream_rejected: 50201,

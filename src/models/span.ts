@@ -6,7 +6,7 @@ import type { Generate } from './call.js';
 
 type Price = ModelSettings['price'];
 
-function priced(usage: Usage, price: Price): Usage {
+export function priced(usage: Usage, price: Price): Usage {
   if (!price) return usage;
   return { ...usage, cost: (usage.inputTokens * price.input + usage.outputTokens * price.output) / 1_000_000 };
 }

@@ -25,6 +25,7 @@ export interface ExecutionServices {
   readonly logger: Logger;
   readonly approvalTtlMs: number;
   readonly backgroundWaitMs: number;
+  readonly maskResult?: (text: string) => string;
 }
 
 /** One attempt at a run, from taking its lease to letting go. */
@@ -110,7 +111,7 @@ export class Execution {
 
   private async answer(agent: RunnableAgent): Promise<boolean> {
     const { run, journal, tenure, span, attendance, controller } = this;
-    const { agents, logger, approvalTtlMs } = this.services;
+    const { agents, logger, approvalTtlMs, maskResult } = this.services;
     const [question] = journal.entries;
     if (question?.kind !== 'question')
       throw new Error(`The journal of run ${run.id} does not start with its question.`);
@@ -119,7 +120,18 @@ export class Execution {
     const background = run.background === true;
     const remainingMs = agent.limits.timeoutMs - tenure.elapsedMs;
     const scope: Scope = {
-      attempt: { runId: run.id, caller, background, journal, tenure, agents, logger, approvalTtlMs, stages: 0 },
+      attempt: {
+        runId: run.id,
+        caller,
+        background,
+        journal,
+        tenure,
+        agents,
+        logger,
+        approvalTtlMs,
+        maskResult,
+        stages: 0,
+      },
       agent,
       path: '',
       depthLeft: agent.limits.maxDepth,

@@ -26,7 +26,7 @@ export async function pageOfIndex<Item>(
   expand: (entry: IndexEntry) => Promise<Item[]> | Item[],
 ): Promise<Page<Item>> {
   const items: Item[] = [];
-  let after = cursor === undefined ? undefined : readCursor(cursor);
+  let after = cursor === undefined ? query.after : readCursor(cursor);
   for (let round = 0; round < maxRounds; round++) {
     const entries = await store.list({ ...query, after, limit: limit + 1 });
     const groups = await Promise.all(entries.map(async (entry) => ({ entry, group: await expand(entry) })));
@@ -40,8 +40,9 @@ export async function pageOfIndex<Item>(
   return { items, next_cursor: writeCursor(after) };
 }
 
+/** A member is unique before its first `|`. What follows can be too long for a URL. */
 function writeCursor(after: IndexQuery['after']): string | null {
-  return after ? Buffer.from(`${after.score} ${after.member}`).toString('base64url') : null;
+  return after ? Buffer.from(`${after.score} ${after.member.replace(/\|.*/s, '')}`).toString('base64url') : null;
 }
 
 function readCursor(cursor: string): IndexQuery['after'] {

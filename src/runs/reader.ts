@@ -1,3 +1,4 @@
+import type { AuditEvent, AuditFilter, AuditTrail } from '../access/audit.js';
 import { parseJson } from '../core/json.js';
 import type { Store } from '../store/store.js';
 import { isRunId, keyOf, readNumberedId, sessionKey } from './ids.js';
@@ -19,7 +20,10 @@ export interface SessionStateView {
 
 /** Answers questions about runs and sessions from the store alone, so every replica gives the same answers. */
 export class RunReader {
-  constructor(private readonly store: Store) {}
+  constructor(
+    private readonly store: Store,
+    private readonly trail: AuditTrail,
+  ) {}
 
   /** With `known`, reads only the entries that came since. */
   async state(runId: string, known?: RunState): Promise<RunState | undefined> {
@@ -73,6 +77,12 @@ export class RunReader {
     if (!canSee(viewer, record)) throw sessionNotFound();
     const summary = log.findLast((entry) => entry.kind === 'summary')?.text ?? null;
     return { session_id: sessionId, state: record.state ?? {}, summary };
+  }
+
+  /** Of the viewer's whole tenant. */
+  audit(viewer: Viewer, filter: AuditFilter, page: PageRequest): Promise<Page<AuditEvent>> {
+    const { store, trail } = this;
+    return pageOfIndex(store, trail.query(viewer, filter), page, (entry) => trail.read(viewer, filter, entry));
   }
 
   private list<Item>(

@@ -1,3 +1,4 @@
+import type { Quotas } from '../access/quotas.js';
 import type { Agents } from '../core/agent.js';
 import { GatewayError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
@@ -11,7 +12,7 @@ import { type Query, requestOf } from './query.js';
 import type { RunReader } from './reader.js';
 import { RunError } from './run-error.js';
 import { type Admission, admit, keyReused, type Request } from './session/admission.js';
-import { documentNames, findRun, unchanged } from './session/change.js';
+import { type Action, documentNames, findRun, unchanged } from './session/change.js';
 import { approvalNotFound, decide, type Ruling } from './session/decisions.js';
 import { isFinished, type Run } from './session/record.js';
 import { type RunState, stateOf } from './session/session.js';
@@ -30,6 +31,7 @@ export interface RunServices {
   readonly agents: Agents;
   readonly logger: Logger;
   readonly keyTtlMs: number;
+  readonly quotas: () => Pick<Quotas, 'refusal'>;
 }
 
 /** What callers can do to runs. Every protocol is a thin adapter over this. */
@@ -89,7 +91,7 @@ export class Runs {
         if (!run || !canSeeRun(viewer, { record, run })) throw approvalNotFound();
         if (decision.verdict === 'approved' && record.userId !== undefined && record.userId === viewer.cannotApproveFor)
           throw new GatewayError('forbidden', 'A call cannot be approved by the user it is for. Ask another approver.');
-        return decide(record, ruling, moment);
+        return { ...decide(record, ruling, moment), action: { actor: viewer.actor, traceId: ruling.traceId } };
       },
       attendance,
     );
@@ -105,19 +107,24 @@ export class Runs {
   /** Resolves once the run has ended, which waits for a write in flight. */
   async cancel(viewer: Viewer, runId: string, attendance: Attendance): Promise<RunState> {
     await this.services.reader.run(viewer, runId);
-    await this.requestCancel(runId, 'requested');
+    const { traceId } = attendance.trace;
+    await this.requestCancel(runId, 'requested', { type: 'run.cancel_requested', actor: viewer.actor, traceId, runId });
     return this.services.follower.follow(runId, attendance, { drives: false });
   }
 
   /** Cancels the session's runs, waits for a write in flight, and removes everything. */
-  async deleteSession(viewer: Viewer, sessionId: string): Promise<void> {
+  async deleteSession(viewer: Viewer, sessionId: string, traceId?: string): Promise<void> {
     const { sessions, follower } = this.services;
     const key = sessionKey(viewer.tenant, sessionId);
     for (let first = true; ; first = false) {
       const next = follower.nextChange(key);
       try {
         const { session, change } = await sessions.update(key, ({ record }, moment) => {
-          if (canSee(viewer, record)) return erase(record, moment);
+          if (canSee(viewer, record)) {
+            const erased = erase(record, moment);
+            const type = erased.erase ? 'session.deleted' : undefined;
+            return { ...erased, action: { type, actor: viewer.actor, traceId } } as const;
+          }
           if (first) throw sessionNotFound();
           return unchanged(record);
         });
@@ -130,10 +137,12 @@ export class Runs {
   }
 
   private async admit(unclaimed: Request, attendance: Attendance): Promise<Started<Admission>> {
-    const { executor, background } = this.services;
+    const { executor, background, quotas } = this.services;
     if (this.closed) throw this.closed;
     let request = unclaimed.key ? await this.claim(unclaimed, unclaimed.key.hash) : unclaimed;
-    if (request.run.background) request = { ...request, refusal: await background.refusal() };
+    const refusal =
+      (request.run.background ? await background.refusal() : undefined) ?? (await quotas().refusal(request));
+    if (refusal) request = { ...request, refusal };
     const documents = request.key && [documentNames.key(request.key.hash)];
     const key = keyOf(request.run.id);
     return executor.update(
@@ -154,9 +163,9 @@ export class Runs {
     return { ...request, key: { hash, claimedAt: Number(claimedAt) } };
   }
 
-  private async requestCancel(runId: string, reason: NonNullable<Run['cancel']>): Promise<void> {
+  private async requestCancel(runId: string, reason: NonNullable<Run['cancel']>, action?: Action): Promise<void> {
     await this.services.sessions.update(keyOf(runId), ({ record }, moment) =>
-      cancel(unchanged(record), runId, reason, moment),
+      cancel({ ...unchanged(record), action }, runId, reason, moment),
     );
   }
 }

@@ -1,4 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { AuditTrail } from '../access/audit.js';
+import type { Quotas } from '../access/quotas.js';
 import type { Settings } from '../config/settings.js';
 import type { Agents } from '../core/agent.js';
 import { GatewayError } from '../core/errors.js';
@@ -6,6 +8,7 @@ import type { Logger } from '../core/logger.js';
 import type { Tracer } from '../core/tracing.js';
 import type { Jobs } from '../store/jobs.js';
 import type { Store } from '../store/store.js';
+import { auditing } from './audit-facts.js';
 import { Background } from './background.js';
 import { Executor } from './executor.js';
 import { Follower } from './follower.js';
@@ -25,6 +28,11 @@ export interface RuntimeParts {
   readonly settings: Pick<Settings['file'], 'sessions' | 'approvals' | 'background' | 'webhooks'>;
   /** The largest of any agent's model, in tokens. */
   readonly contextWindow: number;
+  readonly audit: AuditTrail;
+  /** Asked for each time, so that new settings can take over. */
+  readonly quotas: () => Quotas;
+  /** Applied to a tool's result before it is stored. */
+  readonly maskResult?: (text: string) => string;
 }
 
 /** Generous, since the journal's JSON holds more than a model is sent. */
@@ -40,7 +48,18 @@ export class Runtime {
   private readonly webhooks: Webhooks;
   private readonly sweeper: Sweeper;
 
-  constructor({ store, jobs, agents, tracer, logger, settings, contextWindow }: RuntimeParts) {
+  constructor({
+    store,
+    jobs,
+    agents,
+    tracer,
+    logger,
+    settings,
+    contextWindow,
+    audit,
+    quotas,
+    maskResult,
+  }: RuntimeParts) {
     const { ttl: ttlMs, lease: leaseMs } = settings.sessions;
     const webhooks = (this.webhooks = new Webhooks(settings.webhooks, store, logger));
     const historySize = Math.max(contextWindow, 128_000) * journalSizePerToken;
@@ -48,15 +67,29 @@ export class Runtime {
       ttlMs,
       leaseMs,
       historySize,
-      observers: [indexRuns(ttlMs), webhooks.observer],
+      observers: [indexRuns(ttlMs), webhooks.observer, auditing(audit)],
     });
     const waits = { approvalTtlMs: settings.approvals.ttl, backgroundWaitMs: settings.background.max_wait };
-    const reader = (this.reader = new RunReader(store));
-    const executor = (this.executor = new Executor({ sessions, agents, tracer, logger, ...waits }, leaseMs));
+    const reader = (this.reader = new RunReader(store, audit));
+    const executor = (this.executor = new Executor(
+      { sessions, agents, tracer, logger, maskResult, ...waits },
+      leaseMs,
+    ));
     const follower = (this.follower = new Follower(sessions, reader, executor));
     const background = (this.background = new Background(jobs, executor, settings.background));
     this.sweeper = new Sweeper(store, executor, background, webhooks, logger);
-    this.runs = new Runs({ store, sessions, reader, executor, follower, background, agents, logger, keyTtlMs: ttlMs });
+    this.runs = new Runs({
+      store,
+      sessions,
+      reader,
+      executor,
+      follower,
+      background,
+      agents,
+      logger,
+      quotas,
+      keyTtlMs: ttlMs,
+    });
   }
 
   start(): void {

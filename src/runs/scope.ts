@@ -18,6 +18,7 @@ export interface Attempt {
   readonly agents: Agents;
   readonly logger: Logger;
   readonly approvalTtlMs: number;
+  readonly maskResult?: (text: string) => string;
   /** The last write in line. */
   writes?: Promise<unknown>;
   stages: number;

@@ -16,10 +16,12 @@ const rolesByRoute: Record<string, string[]> = {
   'GET /runs/:id/events': ['invoke', 'admin'],
   'POST /runs/:id/cancel': ['invoke', 'admin'],
   'GET /sessions/:id/messages': ['invoke', 'admin'],
+  'GET /sessions/:id/state': ['invoke', 'admin'],
   'DELETE /sessions/:id': ['invoke', 'admin'],
   'GET /approvals': ['approve'],
   'GET /approvals/:id': ['approve'],
   'POST /approvals/:id': ['approve'],
+  'GET /audit': ['admin'],
 };
 const openRoutes = /^GET \/(health\/(live|ready)$|openapi\.json$|docs)/;
 

@@ -1,5 +1,6 @@
 import type { Type } from '@nestjs/common';
 import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
+import { AuditEventDto } from './audit.js';
 import { AgentDto, ApprovalDto, DeletedSessionDto, HealthDto, MessageDto, RunDto, SessionStateDto } from './replies.js';
 
 /** A named, flat schema for each kind of reply, since Java generators cannot follow generics or unions. */
@@ -33,5 +34,6 @@ export const envelopes = {
   agents: pageOf('Agent', AgentDto),
   runs: pageOf('Run', RunDto),
   approvals: pageOf('Approval', ApprovalDto),
+  audit: pageOf('AuditEvent', AuditEventDto),
   messages: pageOf('Message', MessageDto),
 };

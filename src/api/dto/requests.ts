@@ -134,12 +134,14 @@ export class ApprovalsQueryDto extends PageQueryDto {
   agent?: string;
 }
 
-export class RunsQueryDto extends ApprovalsQueryDto {
+export class TracedQueryDto extends ApprovalsQueryDto {
   @ApiPropertyOptional({ type: String })
   @Convert((value) => (typeof value === 'string' ? value.toLowerCase() : value))
   @Matches(/^[0-9a-f]{32}$/, { message: 'trace_id must be 32 hex digits' })
   trace_id?: string;
+}
 
+export class RunsQueryDto extends TracedQueryDto {
   @ApiPropertyOptional({ type: String, description: `One of: ${runStatuses.join(', ')}.` })
   @IsIn(runStatuses)
   status?: RunStatus;

@@ -77,6 +77,7 @@ export function admit(record: SessionRecord, log: readonly Entry[], request: Req
     const open = openPauses(head);
     if (!open[0] || open.some((pause) => pause.kind === 'approval'))
       return { ...change, runId: head.id, as: 'blocked' };
+    if (request.refusal) throw request.refusal;
     return admitted(answer(change, log, head, open[0], request, moment), head.id, request);
   }
   return admitted(enqueue(change, request, moment), run.id, request);

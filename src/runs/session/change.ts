@@ -1,3 +1,4 @@
+import type { Actor } from '../../access/principal.js';
 import type { Entry } from '../journal/entries.js';
 import type { Lease, Run, SessionRecord } from './record.js';
 
@@ -10,6 +11,15 @@ export interface Change {
   readonly documents: readonly (readonly [name: string, value: unknown])[];
   readonly erase?: boolean;
   readonly durable?: boolean;
+  readonly action?: Action;
+}
+
+/** The request behind a change, for the audit trail. With a `type`, it is an event of its own. */
+export interface Action {
+  readonly type?: 'run.cancel_requested' | 'session.deleted';
+  readonly actor?: Actor;
+  readonly traceId?: string;
+  readonly runId?: string;
 }
 
 /** Everything outside the record that a transition may depend on. */

@@ -15,7 +15,7 @@ export function reasoningOf(reply: Message): string {
 /** Stores that the call starts, then runs it under a span. */
 export async function invoke(scope: Scope, call: PreparedCall): Promise<ToolResult> {
   const { agent, signal } = scope;
-  const { caller, runId, journal, tenure, logger } = scope.attempt;
+  const { caller, runId, journal, tenure, logger, maskResult } = scope.attempt;
   const { step, tool, args } = call;
   const timeoutMs = tool.effect === 'write' ? tool.timeoutMs : undefined;
   signal.throwIfAborted();
@@ -41,7 +41,8 @@ export async function invoke(scope: Scope, call: PreparedCall): Promise<ToolResu
     traceHeaders: span.headers,
   };
   try {
-    const result = await executeTool(tool, args, context, { signal, maxResultBytes: agent.limits.maxToolResultBytes });
+    let result = await executeTool(tool, args, context, { signal, maxResultBytes: agent.limits.maxToolResultBytes });
+    if (maskResult) result = { ...result, text: maskResult(result.text) };
     const { status, cause } = result;
     span.end({ status, error: status === 'ok' ? undefined : `tool_${status}` });
     if (status !== 'ok') {

@@ -1,0 +1,46 @@
+import type { GatewayFile } from '../config/settings.js';
+import type { Delta } from '../core/events.js';
+import type { Model, ModelReply, ModelRequest } from '../core/model.js';
+import { estimateUsage } from '../models/estimates.js';
+import { priced } from '../models/span.js';
+import type { Quotas } from './quotas.js';
+
+interface Models {
+  get(name: string): Model | undefined;
+  readonly names: readonly string[];
+}
+
+/** Checks the caller's budgets before every model call, and counts what the call used. */
+export function withBudgets(models: Models, settings: GatewayFile['models'], quotas: () => Quotas): Models {
+  async function metered(model: Model, request: ModelRequest): Promise<ModelReply> {
+    const { emit, span } = request;
+    await quotas().check(span.scope);
+    let text = '';
+    const keep = (delta: Delta): void => {
+      if ('text' in delta) text += delta.text;
+      emit?.(delta);
+    };
+    try {
+      const reply = await model.generate(emit ? { ...request, emit: keep } : request);
+      quotas().spend(span.scope, reply.usage);
+      return reply;
+    } catch (error) {
+      // Otherwise an answer would be free for whoever closes its stream before the last word.
+      const price = settings[model.name]?.price;
+      if (text) quotas().spend(span.scope, priced(estimateUsage(request, [{ type: 'text', text }]), price));
+      throw error;
+    }
+  }
+
+  const budgeted = (model: Model): Model => ({
+    ...model,
+    generate: (request) => (quotas().hasBudget(request.span.scope) ? metered(model, request) : model.generate(request)),
+  });
+  return {
+    names: models.names,
+    get(name) {
+      const model = models.get(name);
+      return model && budgeted(model);
+    },
+  };
+}
