@@ -7,6 +7,8 @@ import { isObject } from '../core/json.js';
 import type { Embedder, Model } from '../core/model.js';
 import type { Tool } from '../core/tool.js';
 import { schemaProblem } from '../output/output-format.js';
+import { suggestAmong } from '../tools/sources/names.js';
+import type { Selection } from '../tools/sources/sources.js';
 import type { Toolbox } from '../tools/toolbox.js';
 import type { Draft } from './drafts.js';
 import { instructionsOf } from './instructions.js';
@@ -65,7 +67,7 @@ function lookUp(
   entry: unknown,
   { toolbox, codeTools, agentNames }: Supplies,
   report: (message: string) => void,
-): readonly Tool[] {
+): readonly (Tool | Selection)[] {
   if (isTool(entry)) {
     check(toolName, entry.name, (_path, message) => report(message));
     return [entry];
@@ -76,28 +78,49 @@ function lookUp(
   }
   const configured = toolbox.get(entry);
   if (configured) return configured;
-  const found = codeTools.filter(({ name }) => name === entry);
-  const known = [...toolbox.names, ...codeTools.map(({ name }) => name), askUserName, ...agentNames];
-  if (!found.length && !agentNames.includes(entry)) report(`There is no tool "${entry}". ${suggest(entry, known)}`);
-  return found;
+  if (!toolbox.names.includes(entry)) {
+    const found = codeTools.filter(({ name }) => name === entry);
+    if (found.length || agentNames.includes(entry)) return found;
+  }
+  const selection = toolbox.sources.select(entry, report);
+  if (selection) return selection;
+  const names = [...toolbox.names, ...toolbox.sources.toolNames, ...codeTools.map(({ name }) => name)];
+  report(`There is no tool "${entry}". ${suggestAmong(entry, [...names, askUserName, ...agentNames])}`);
+  return [];
 }
 
-function toolsOf({ tools, locate }: Draft, supplies: Supplies): Tool[] {
+function entriesOf({ tools, locate }: Draft, supplies: Supplies): (Tool | Selection)[] {
   const byName = new Map<string, Tool>();
-  for (const [index, entry] of tools.entries()) {
-    if (entry === askUserName) continue;
+  return [...tools.entries()].flatMap(([index, entry]) => {
+    if (entry === askUserName) return [];
     const report = (message: string): void => supplies.problems.add(locate(['tools', index]), message);
-    for (const tool of lookUp(entry, supplies, report)) {
+    const found = lookUp(entry, supplies, report);
+    // Sources never give out a name that another tool has.
+    for (const tool of found.filter(isTool)) {
       if ((byName.get(tool.name) ?? tool) !== tool) report(`Two different tools are named "${tool.name}". Rename one`);
       byName.set(tool.name, tool);
     }
-  }
-  return [...byName.values()];
+    return found;
+  });
+}
+
+/** Gives the same array until the tools change, since the model's request and the catalog are cached by it. */
+function currentTools(entries: readonly (Tool | Selection)[], { sources }: Toolbox): () => readonly Tool[] {
+  let tools: readonly Tool[] = [];
+  let seen: number | undefined;
+  return () => {
+    if (seen === sources.version) return tools;
+    seen = sources.version;
+    const next = [...new Set(entries.flatMap((entry) => (isTool(entry) ? entry : entry.tools())))];
+    if (next.length !== tools.length || next.some((tool, index) => tool !== tools[index])) tools = next;
+    return tools;
+  };
 }
 
 /** A name in `tools` that no tool has may be an agent's. */
 function delegatesOf({ tools }: Draft, { toolbox, codeTools, agentNames }: Supplies): string[] {
-  const isTaken = (name: string): boolean => Boolean(toolbox.get(name)) || codeTools.some((tool) => tool.name === name);
+  const isTaken = (name: string): boolean =>
+    toolbox.names.includes(name) || codeTools.some((tool) => tool.name === name);
   return agentNames.filter((name) => tools.includes(name) && !isTaken(name));
 }
 
@@ -115,8 +138,10 @@ export async function buildAgent(draft: Draft, supplies: Supplies): Promise<Runn
   const problem = options.output_schema && schemaProblem(options.output_schema);
   if (problem) problems.add(locate(['output_schema']), `This ${problem}`);
   const model = modelOf(draft, supplies);
-  const tools = toolsOf(draft, supplies);
+  const entries = entriesOf(draft, supplies);
   if (!model) return undefined;
+  const tools = currentTools(entries, supplies.toolbox);
+  const callerChecks = new Set(entries.flatMap((entry) => (isTool(entry) ? [] : entry.callerChecks)));
   return {
     name,
     description: options.description,
@@ -128,7 +153,12 @@ export async function buildAgent(draft: Draft, supplies: Supplies): Promise<Runn
     outputSchema: options.output_schema,
     memory: options.memory,
     model,
-    tools,
+    get tools() {
+      return tools();
+    },
+    checkCaller(caller) {
+      for (const callerCheck of callerChecks) callerCheck(caller);
+    },
     limits: {
       maxSteps: options.max_steps,
       timeoutMs: options.timeout ?? (custom ? workflowTimeoutMs : timeoutMs),

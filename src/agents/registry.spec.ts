@@ -71,7 +71,7 @@ agents:
         }),
       ],
     );
-    expect(registry.find('one')).toEqual({ ...registry.find('two'), name: 'one' });
+    expect(registry.find('one')).toEqual({ ...registry.find('two'), name: 'one', checkCaller: expect.any(Function) });
     expect(registry.find('one')).toMatchObject({
       tools: [{ name: 'remote' }, { name: 'local' }],
       limits: { maxSteps: 2, timeoutMs: 5000, maxOutputTokens: 3, maxTokens: 4, maxCost: 0.5, maxToolErrors: 6 },

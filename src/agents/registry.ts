@@ -3,6 +3,7 @@ import type { Settings } from '../config/settings.js';
 import type { RunnableAgent } from '../core/agent.js';
 import type { Logger } from '../core/logger.js';
 import type { Embedder } from '../core/model.js';
+import type { SourceReport } from '../tools/sources/source.js';
 import { stateTools } from '../tools/state-tools.js';
 import { Toolbox } from '../tools/toolbox.js';
 import { buildAgent, isTool, type Models } from './builder.js';
@@ -45,7 +46,7 @@ function checkFallbacks({ file, locate }: Settings, { names }: Models, problems:
   }
 }
 
-/** Every agent, from gateway.yaml and from classes. It never changes once loaded. */
+/** Every agent, from gateway.yaml and from classes. Once loaded, only the tools of sources change. */
 export class AgentRegistry {
   private readonly agents: ReadonlyMap<string, RunnableAgent>;
   private readonly defaultAgent?: RunnableAgent;
@@ -68,9 +69,11 @@ export class AgentRegistry {
   ): Promise<AgentRegistry> {
     const problems = new Problems();
     checkFallbacks(settings, models, problems);
-    const toolbox = await Toolbox.load(settings, problems);
+    const toolbox = await Toolbox.load(settings, problems, logger);
     const drafts = draftAll(settings, discovered, problems);
     const codeTools = [...new Set([...stateTools, ...drafts.flatMap(({ tools }) => tools.filter(isTool))])];
+    const delegates = drafts.filter(({ name }) => drafts.some(({ tools }) => tools.includes(name)));
+    await toolbox.connect([...codeTools, ...delegates].map(({ name }) => name));
     const supplies = { settings, models, toolbox, codeTools, agentNames: drafts.map(({ name }) => name), problems };
     checkNesting(drafts, problems);
     const agents: RunnableAgent[] = [];
@@ -81,7 +84,9 @@ export class AgentRegistry {
       throw problems.toError();
     }
 
-    const unused = toolbox.names.filter((name) => !drafts.some(({ tools }) => tools.includes(name)));
+    const unused = toolbox.names.filter(
+      (name) => !toolbox.sources.isSelected(name) && !drafts.some(({ tools }) => tools.includes(name)),
+    );
     if (unused.length) logger.warn({ tools: unused }, 'No agent lists these tools');
     return new AgentRegistry(agents, toolbox, models);
   }
@@ -98,6 +103,11 @@ export class AgentRegistry {
   /** The file's agents in its order, then the classes'. Internal agents are included. */
   list(): RunnableAgent[] {
     return [...this.agents.values()];
+  }
+
+  /** What each OpenAPI and MCP source gave, once every load that is under way has ended. */
+  sources(): Promise<SourceReport[]> {
+    return this.toolbox.sources.reports();
   }
 
   /** Closes the tools' connections and cuts off calls in flight, so drain first. */

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { choice, httpUrl, name, text } from './fields.js';
-import { flag, timeout } from './values.js';
+import { count, flag, numeric, timeout } from './values.js';
 
 export const askUserName = 'ask_user';
+export const defaultTimeoutMs = 30_000;
 
 export const toolName = name.refine(
   (value) => value !== askUserName,
@@ -13,10 +14,11 @@ export const toolName = name.refine(
 export const toolFields = {
   description: text,
   effect: choice('read', 'idempotent', 'write').optional(),
-  timeout: timeout.prefault('30s'),
+  timeout: timeout.default(defaultTimeoutMs),
 };
 
-const ownHeaders =
+/** Headers that the gateway sets itself. */
+export const ownHeaders =
   /^(content-length|transfer-encoding|accept-encoding|connection|keep-alive|upgrade|expect|idempotency-key|traceparent|tracestate)$/i;
 
 const headers = z.record(
@@ -36,20 +38,94 @@ const http = z.strictObject({
   headers: headers.default({}),
 });
 
-/** One entry of `tools:` in gateway.yaml. */
-export const toolSchema = z
+const mcp = z
   .strictObject({
-    ...toolFields,
-    parameters: z.record(z.string(), z.unknown()).default({ type: 'object', properties: {} }),
-    http: http.optional(),
-    module: text.optional(),
-    bind: z.record(z.string(), text).default({}),
-    error_when: text.optional(),
-    approval: z
-      .union([flag, text], { error: 'Write true, false or a condition such as args.amount > 500' })
-      .default(false),
+    url: httpUrl.optional(),
+    headers: headers.optional(),
+    command: text.optional(),
+    args: z.array(z.string()).optional(),
+    env: z.record(z.string(), z.string()).optional(),
+    stderr: choice('ignore', 'inherit').optional(),
   })
-  .refine((tool) => !tool.http !== !tool.module, 'Give a tool either "http" or "module"');
+  .refine(({ url, command }) => !url !== !command, 'Give either "url" or "command"')
+  .refine(({ url, args, env, stderr }) => !url || !(args ?? env ?? stderr), 'args, env and stderr go with "command"');
 
-export type ToolSettings = z.output<typeof toolSchema>;
+const breaker = z.strictObject({
+  failures: count.optional(),
+  rate: numeric(z.number().positive().max(1, 'Write a share, such as 0.5 for half of the calls')).optional(),
+  window: numeric(z.number().int().positive().max(1000)).default(20),
+  reset: timeout.prefault('30s'),
+  fallback: text.optional(),
+});
+
+const policy = z.strictObject({
+  description: text.optional(),
+  effect: toolFields.effect,
+  timeout: timeout.optional(),
+  bind: z.record(z.string(), text).optional(),
+  error_when: text.optional(),
+  approval: z.union([flag, text], { error: 'Write true, false or a condition such as args.amount > 500' }).optional(),
+});
+
+const entry = policy.extend({
+  parameters: z.record(z.string(), z.unknown()).optional(),
+  http: http.optional(),
+  module: text.optional(),
+  openapi: text
+    .refine(
+      (value) => !value.includes('://') || httpUrl.safeParse(value).success,
+      'Write the path of a file, or an http(s) address without a user name or a password',
+    )
+    .optional(),
+  mcp: mcp.optional(),
+  base_url: httpUrl.refine((url) => !/[?#{}]/.test(url), 'Leave out the query and any {placeholder}').optional(),
+  headers: headers.optional(),
+  operations: z.array(text).min(1, 'List at least one operation').optional(),
+  overrides: z.record(z.string(), policy.extend({ name: toolName.optional() })).optional(),
+  refresh: timeout.optional(),
+  startup_wait: timeout.optional(),
+  breaker: breaker.optional(),
+});
+
+const kinds = ['http', 'module', 'openapi', 'mcp'] as const;
+const sourceKinds = ['openapi', 'mcp'];
+
+/** The keys that only some kinds of entry take. */
+const kindsOfKey: Readonly<Record<string, readonly string[]>> = {
+  description: ['http', 'module'],
+  parameters: ['http', 'module'],
+  breaker: ['http', ...sourceKinds],
+  base_url: ['openapi'],
+  headers: sourceKinds,
+  operations: sourceKinds,
+  overrides: sourceKinds,
+  refresh: sourceKinds,
+  startup_wait: sourceKinds,
+};
+
+function checkKind(tool: ToolSettings, context: z.RefinementCtx): void {
+  const report = (path: string[], message: string): void => context.addIssue({ code: 'custom', path, message });
+  const [kind, second] = kinds.filter((one) => tool[one]);
+  if (!kind || second) {
+    report([], 'Give a tool either "http" or "module", or a source "openapi" or "mcp"');
+    return;
+  }
+  for (const [key, takers] of Object.entries(kindsOfKey)) {
+    if (tool[key as keyof ToolSettings] === undefined || takers.includes(kind)) continue;
+    report([key], `This goes with ${takers.join(' or ')}, not with ${kind}. Move or remove it`);
+  }
+  if (!sourceKinds.includes(kind) && !tool.description) report(['description'], 'This is required. Add it');
+  if (tool.mcp?.command && (tool.headers ?? tool.mcp.headers)) report(['mcp'], 'A command takes "env", not "headers"');
+  for (const key of Object.keys(tool.overrides ?? {})) {
+    if (tool.operations?.includes(key) === false) report(['overrides', key], 'This is not in "operations". Add it');
+  }
+}
+
+/** One entry of `tools:` in gateway.yaml: a tool, or a source of tools. */
+export const toolSchema = entry.superRefine(checkKind);
+
+export type ToolSettings = z.output<typeof entry>;
+export type PolicySettings = z.output<typeof policy>;
 export type HttpSettings = z.output<typeof http>;
+export type McpSettings = z.output<typeof mcp>;
+export type BreakerSettings = z.output<typeof breaker>;

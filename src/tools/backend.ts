@@ -1,7 +1,10 @@
+import { createHash } from 'node:crypto';
 import type { Arguments, Caller, ToolContext } from '../core/tool.js';
 
 export interface BackendReply {
   readonly value: unknown;
+  /** What `error_when` sees, where that is not the value. */
+  readonly data?: unknown;
   /** The HTTP status, where there is one. */
   readonly status?: number;
 }
@@ -13,4 +16,9 @@ export interface Backend {
   /** Throws a `ToolError` when the arguments cannot be sent, so that nobody is asked to approve them. */
   checkArguments?(args: Arguments): void;
   call(args: Arguments, context: ToolContext): Promise<BackendReply>;
+}
+
+/** Identifies a text that may hold a secret, such as an address with its query, without showing it. */
+export function fingerprint(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 16);
 }

@@ -34,3 +34,8 @@ export function callerValue(source: string, tool: string): CallerValue {
     throw new GatewayError('missing_caller_value', `The tool ${tool} needs ${source}. Send it with the request.`);
   };
 }
+
+/** What the spellings of one field share: a service may read `CustomerId` or `customer_id.x` as `customer_id`. */
+export function stem(name: string): string {
+  return name.replace(/[.[].*|[_-]/gs, '').toLowerCase();
+}

@@ -2,7 +2,7 @@ import { parseJson } from '../core/json.js';
 import type { Arguments, Caller, Effect, Tool } from '../core/tool.js';
 import { invalidArguments, parseArguments } from './arguments.js';
 import type { Backend, BackendReply } from './backend.js';
-import { callerFields, type CallerValue } from './caller-values.js';
+import { callerFields, type CallerValue, stem } from './caller-values.js';
 import type { Condition } from './conditions.js';
 import { ObservedFailure } from './failures.js';
 import { maxRefusalBytes } from './http/reply.js';
@@ -16,6 +16,8 @@ export interface ToolParts {
   readonly timeoutMs: number;
   readonly parameters: Parameters;
   readonly bound: readonly (readonly [string, CallerValue])[];
+  /** Adds the bound values that lie inside other arguments. Throws a `ToolError`. */
+  readonly bindNested?: (args: Arguments, caller: Caller) => void;
   readonly approval: boolean | Condition;
   readonly errorWhen?: Condition;
   readonly backend: Backend;
@@ -29,11 +31,12 @@ function asData(text: string): unknown {
   }
 }
 
-function checkReply(errorWhen: Condition, { value, status }: BackendReply, args: Arguments): void {
+function checkReply(errorWhen: Condition, { value, data = value, status }: BackendReply, args: Arguments): void {
   if (status === 204) return;
   const text = resultText(value);
   const isError = errorWhen({
-    result: value === undefined || value === null || value === '' ? null : asData(text),
+    result:
+      data === undefined || data === null || data === '' ? null : asData(data === value ? text : resultText(data)),
     status,
     args,
   });
@@ -47,9 +50,9 @@ function checkReply(errorWhen: Condition, { value, status }: BackendReply, args:
 }
 
 /** A tool that is described as data: a JSON Schema, bound arguments and conditions, around a backend. */
-export function configuredTool({ parameters, bound, approval, errorWhen, backend, ...spec }: ToolParts): Tool {
-  // A service may read `CustomerId` or `customer_id.x` as `customer_id`, so an open schema must not let those by.
-  const stem = (name: string): string => name.replace(/[.[].*|[_-]/gs, '').toLowerCase();
+export function configuredTool(parts: ToolParts): Tool {
+  const { parameters, bound, bindNested, approval, errorWhen, backend, ...spec } = parts;
+  // An open schema must not let another spelling of a bound argument by.
   const boundStems = bound.map(([name]) => stem(name));
   const isBound = (name: string): boolean => !parameters.names.includes(name) && boundStems.includes(stem(name));
   const boundArguments = (caller: Caller): Arguments =>
@@ -68,6 +71,7 @@ export function configuredTool({ parameters, bound, approval, errorWhen, backend
       parameters.validate(given);
       const rival = Object.keys(given).find(isBound);
       if (rival) throw invalidArguments([`${rival} is not a parameter of this tool`]);
+      bindNested?.(given, caller);
       const args = { ...given, ...boundArguments(caller) };
       backend.checkArguments?.(args);
       return args;

@@ -4,6 +4,9 @@ import { ToolError } from '../core/tool.js';
 /** A failure whose thrower saw the exchange, so `outcomeUnknown` is the last word on it. */
 export class ObservedFailure extends ToolError {}
 
+/** The service could not be reached or is broken, as opposed to refusing this one call. Breakers count these. */
+export class Outage extends ObservedFailure {}
+
 const maxCauses = 8;
 const lostCodes =
   /^(ECONNRESET|ECONNABORTED|EPIPE|E(SOCKET)?TIMEDOUT|E(HOST|NET)UNREACH|ERR_CANCELED|ERR_STREAM_PREMATURE_CLOSE|ERR_HTTP2_\w+|HPE_\w+|Z_\w+|UND_ERR_(SOCKET|ABORTED|DESTROYED|\w+_TIMEOUT|RES_\w+))$/;

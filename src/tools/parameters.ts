@@ -61,18 +61,20 @@ function describe({ instancePath, params, message = 'is invalid' }: ErrorObject)
 
 /** Compiles tools' JSON Schemas. The compiled code lives as long as the compiler and its tools do. */
 export class ParameterCompiler {
-  private readonly ajv = new Ajv2020({
-    allErrors: true,
-    ownProperties: true,
-    addUsedSchema: false,
-    multipleOfPrecision: 6,
-    strictTypes: false,
-    strictTuples: false,
-    keywords: ['example'],
-    logger: false,
-  });
+  private readonly ajv: Ajv2020;
 
-  constructor() {
+  constructor({ validateFormats = true } = {}) {
+    this.ajv = new Ajv2020({
+      allErrors: true,
+      ownProperties: true,
+      addUsedSchema: false,
+      multipleOfPrecision: 6,
+      strictTypes: false,
+      strictTuples: false,
+      keywords: ['example'],
+      logger: false,
+      validateFormats,
+    });
     formats.default(this.ajv, { keywords: false });
     compareExactly(this.ajv);
   }

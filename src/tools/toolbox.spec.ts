@@ -7,6 +7,7 @@ import { text as readText } from 'node:stream/consumers';
 import { inspect } from 'node:util';
 import { Problems } from '../config/problems.js';
 import { loadSettings } from '../config/settings.js';
+import { createLogger } from '../observability/logger.js';
 import { executeTool } from './execute.js';
 import { Toolbox } from './toolbox.js';
 
@@ -48,7 +49,8 @@ async function load({ method = 'POST', url = `${origin}/`, headers, properties =
   const backend = rest.module ? {} : { http: { method, url, headers } };
   const tools = { t: { description: 'd', parameters: { type: 'object', properties }, ...backend, ...rest } };
   const problems = new Problems();
-  const toolbox = await Toolbox.load(loadSettings({ env: {}, config: { tools }, requireModel: false }), problems);
+  const settings = loadSettings({ env: {}, config: { tools }, requireModel: false });
+  const toolbox = await Toolbox.load(settings, problems, createLogger('silent'));
   toolboxes.push(toolbox);
   problems.throwIfAny();
   return toolbox.get('t')[0];

@@ -1,102 +1,120 @@
 import type { Problems } from '../config/problems.js';
 import type { Settings } from '../config/settings.js';
-import type { HttpSettings, ToolSettings } from '../config/tool-schema.js';
+import { askUserName, type HttpSettings, type ToolSettings } from '../config/tool-schema.js';
+import type { Logger } from '../core/logger.js';
 import type { Effect, Tool } from '../core/tool.js';
 import type { Backend } from './backend.js';
-import { callerValue } from './caller-values.js';
-import type { Condition } from './conditions.js';
+import { ToolBreaker } from './breaker.js';
 import { configuredTool } from './configured-tool.js';
-import { headerTemplate } from './http/header-template.js';
+import { headerSet } from './http/header-template.js';
 import { httpBackend } from './http/http-backend.js';
 import { HttpClient } from './http/http-client.js';
 import { UrlTemplate } from './http/url-template.js';
 import { moduleBackend } from './module-backend.js';
 import { ParameterCompiler } from './parameters.js';
+import { Place } from './place.js';
+import { compilePolicy } from './policy.js';
+import type { OpenProvider } from './sources/provider.js';
+import { Source } from './sources/source.js';
+import { Sources } from './sources/sources.js';
 
-/** The tools of gateway.yaml, and the connections that they share. */
+/** The kinds of source, by their key in an entry. A kind's code is loaded when an entry uses it. */
+const sourceKinds: Readonly<Record<string, () => Promise<{ openProvider: OpenProvider }>>> = {
+  openapi: () => import('./openapi/provider.js'),
+  mcp: () => import('./mcp/provider.js'),
+};
+
+/** The tools and sources of gateway.yaml, and the connections that they share. */
 export class Toolbox {
+  readonly sources: Sources;
   private readonly tools = new Map<string, Tool[]>();
+  private readonly breakers: ToolBreaker[] = [];
   private readonly client = new HttpClient();
   private compiler?: ParameterCompiler;
 
   private constructor(
     private readonly settings: Settings,
-    private readonly problems: Problems,
-  ) {}
+    private readonly logger: Logger,
+  ) {
+    this.sources = new Sources(logger);
+  }
 
   /** Mistakes go to `problems`, and a toolbox that had any is not to be used. */
-  static async load(settings: Settings, problems: Problems): Promise<Toolbox> {
-    const toolbox = new Toolbox(settings, problems);
+  static async load(settings: Settings, problems: Problems, logger: Logger): Promise<Toolbox> {
+    const toolbox = new Toolbox(settings, logger);
     for (const [name, entry] of Object.entries(settings.file.tools)) {
-      const tool = await toolbox.build(name, entry);
-      toolbox.tools.set(name, tool ? [tool] : []);
+      await toolbox.add(name, entry, new Place(problems, settings.locate, ['tools', name]));
     }
     return toolbox;
   }
 
+  /** Of the entries of `tools:`. */
   get names(): string[] {
-    return [...this.tools.keys()];
+    return Object.keys(this.settings.file.tools);
   }
 
-  /** The tools that an entry of `tools:` stands for. */
+  /** The tool of an `http` or `module` entry, or none if the entry had a mistake. */
   get(name: string): readonly Tool[] | undefined {
     return this.tools.get(name);
   }
 
-  close(): Promise<void> {
-    return this.client.close();
+  /** Starts the sources and waits briefly for their tools, which get none of the names in `taken`. */
+  connect(taken: readonly string[]): Promise<void> {
+    return this.sources.start([...taken, ...this.tools.keys(), askUserName]);
   }
 
-  private async build(name: string, entry: ToolSettings): Promise<Tool | undefined> {
+  async close(): Promise<void> {
+    for (const breaker of this.breakers) breaker.close();
+    await this.sources.close();
+    await this.client.close();
+  }
+
+  private async add(name: string, entry: ToolSettings, place: Place): Promise<void> {
+    const [kind, importKind] = Object.entries(sourceKinds).find(([key]) => entry[key as keyof ToolSettings]) ?? [];
+    if (!kind || !importKind) {
+      const tool = await this.build(name, entry, place);
+      this.tools.set(name, tool ? [tool] : []);
+      return;
+    }
+    const { openProvider } = await importKind();
+    const headers = headerSet({ ...entry.headers, ...entry.mcp?.headers }, name, place.at('headers'));
+    const provider = openProvider({ entry, headers, client: this.client, directory: this.settings.directory });
+    const breaker = this.breaker(name, entry);
+    this.sources.add(await Source.create({ name, kind, entry, place, headers, provider, breaker }));
+  }
+
+  private async build(name: string, entry: ToolSettings, place: Place): Promise<Tool | undefined> {
     const effect = entry.effect ?? (entry.http?.method === 'GET' ? 'read' : 'write');
-    const boundNames = Object.keys(entry.bind);
+    const boundNames = Object.keys(entry.bind ?? {});
     const compiler = (this.compiler ??= new ParameterCompiler());
-    const parameters = this.attempt([name, 'parameters'], () => compiler.compile(entry.parameters, boundNames));
-    const bound = Object.entries(entry.bind).flatMap(([argument, source]) => {
-      const read = this.attempt([name, 'bind', argument], () => callerValue(source, name));
-      return read ? [[argument, read] as const] : [];
-    });
-    const approval =
-      typeof entry.approval === 'string'
-        ? await this.condition([name, 'approval'], entry.approval, ['args', 'caller'])
-        : entry.approval;
-    const errorWhen = await this.condition([name, 'error_when'], entry.error_when, ['result', 'status', 'args']);
+    const parameters = place.at('parameters').attempt(() => compiler.compile(entry.parameters ?? {}, boundNames));
+    const policy = await compilePolicy(name, entry, place);
     const backend = entry.http
-      ? parameters && this.http(name, entry.http, effect, [...parameters.names, ...boundNames])
-      : await this.module(name, entry.module ?? '');
+      ? parameters && this.http(name, entry.http, effect, [...parameters.names, ...boundNames], place.at('http'))
+      : await this.module(entry.module ?? '', place.at('module'));
+    if (!parameters || !backend) return undefined;
 
-    if (!parameters || !backend || approval === undefined) return undefined;
-    const { description, timeout: timeoutMs } = entry;
-    return configuredTool({ name, description, effect, timeoutMs, parameters, bound, approval, errorWhen, backend });
+    const guarded = entry.http ? this.breaker(name, entry).guard(backend) : backend;
+    const { description = '' } = entry;
+    return configuredTool({ ...policy, name, description, effect, parameters, backend: guarded });
   }
 
-  private http(name: string, http: HttpSettings, effect: Effect, argumentNames: string[]): Backend | undefined {
-    const url = this.attempt([name, 'http', 'url'], () => new UrlTemplate(http.url, argumentNames));
-    const headers = Object.entries(http.headers).flatMap(([header, template]) => {
-      const render = this.attempt([name, 'http', 'headers', header], () => headerTemplate(template, name));
-      return render ? [[header.toLowerCase(), render] as const] : [];
-    });
+  private http(name: string, http: HttpSettings, effect: Effect, names: string[], place: Place): Backend | undefined {
+    const url = place.at('url').attempt(() => new UrlTemplate(http.url, names));
+    const headers = headerSet(http.headers, name, place.at('headers'));
     return url && httpBackend({ method: http.method, url, headers, effect }, this.client);
   }
 
-  private module(name: string, path: string): Promise<Backend | undefined> {
+  private module(path: string, place: Place): Promise<Backend | undefined> {
     return moduleBackend(path, this.settings.directory).catch((error: unknown) => {
-      this.problems.add(this.settings.locate(['tools', name, 'module']), (error as Error).message);
+      place.report((error as Error).message);
       return undefined;
     });
   }
 
-  private async condition(
-    path: string[],
-    source: string | undefined,
-    variables: string[],
-  ): Promise<Condition | undefined> {
-    if (source === undefined) return undefined;
-    const { compileCondition } = await import('./conditions.js');
-    return this.attempt(path, () => compileCondition(source, variables));
-  }
-
-  private attempt<Result>(path: string[], work: () => Result): Result | undefined {
-    return this.problems.attempt(this.settings.locate(['tools', ...path]), work);
+  private breaker(name: string, entry: ToolSettings): ToolBreaker {
+    const breaker = new ToolBreaker(name, this.logger, entry.breaker);
+    this.breakers.push(breaker);
+    return breaker;
   }
 }

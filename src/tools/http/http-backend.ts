@@ -1,49 +1,55 @@
-import { createHash } from 'node:crypto';
 import { stringifyJson } from '../../core/json.js';
-import type { Arguments, Caller, Effect } from '../../core/tool.js';
-import type { Backend } from '../backend.js';
+import type { Arguments, Effect, ToolContext } from '../../core/tool.js';
+import { type Backend, fingerprint } from '../backend.js';
+import type { HeaderSet } from './header-template.js';
 import type { HttpClient, HttpRequest } from './http-client.js';
 import { readReply } from './reply.js';
 import type { UrlTemplate } from './url-template.js';
 
+/** Where a call's arguments go in its request. Throws a `ToolError` for those that cannot be sent. */
+export type Placement = (args: Arguments) => Pick<HttpRequest, 'path' | 'body'> & { headers?: Record<string, string> };
+
 export interface Endpoint {
   readonly method: string;
   readonly url: UrlTemplate;
-  /** By their names in lower case. */
-  readonly headers: readonly (readonly [string, (caller: Caller) => string])[];
+  readonly headers: HeaderSet;
   readonly effect: Effect;
+  /** The default puts what the address does not take in the query of a GET, and else in a JSON body. */
+  readonly place?: Placement;
 }
 
-export function httpBackend({ method, url, headers, effect }: Endpoint, client: HttpClient): Backend {
-  function place(args: Arguments): Pick<HttpRequest, 'path' | 'body'> {
+function defaultPlacement({ method, url }: Endpoint): Placement {
+  return (args) => {
     const rest = url.rest(args);
     if (method === 'GET') return { path: url.render(args, rest) };
     const body = method === 'DELETE' && !rest.length ? undefined : stringifyJson(Object.fromEntries(rest));
     return { path: url.render(args, []), body };
-  }
+  };
+}
 
-  const headersOf = (caller: Caller): Record<string, string> =>
-    Object.fromEntries(headers.map(([name, render]) => [name, render(caller)]));
+/** What a service is told about a call, beside its arguments. */
+export function callHeaders({ traceHeaders, idempotencyKey }: ToolContext, effect: Effect): Record<string, string> {
+  return effect === 'read' ? traceHeaders : { ...traceHeaders, 'idempotency-key': idempotencyKey };
+}
 
+export function httpBackend(endpoint: Endpoint, client: HttpClient): Backend {
+  const { method, url, headers, effect, place = defaultPlacement(endpoint) } = endpoint;
   return {
-    // A path or a query may hold a secret.
-    target: `${method} ${url.origin} ${createHash('sha256').update(url.address).digest('hex').slice(0, 16)}`,
-    checkCaller: headersOf,
+    target: `${method} ${url.origin} ${fingerprint(url.address)}`,
+    checkCaller: headers.render,
     checkArguments: place,
     async call(args, context) {
-      const { path, body } = place(args);
+      const { path, body, headers: placed } = place(args);
       const request: HttpRequest = {
         origin: url.origin,
         path,
         method,
         headers: {
           accept: 'application/json, */*;q=0.8',
-          'accept-encoding': 'identity',
-          'user-agent': 'agent-gateway',
           ...(body !== undefined && { 'content-type': 'application/json' }),
-          ...headersOf(context),
-          ...context.traceHeaders,
-          ...(effect !== 'read' && { 'idempotency-key': context.idempotencyKey }),
+          ...placed,
+          ...headers.render(context),
+          ...callHeaders(context, effect),
         },
         body,
         repeatable: effect !== 'write',

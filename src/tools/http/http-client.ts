@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { Agent, type Dispatcher } from 'undici';
 import { maxResultBytes } from '../../config/agent-schema.js';
-import { ObservedFailure } from '../failures.js';
+import { type ObservedFailure, Outage } from '../failures.js';
 
 export interface HttpRequest {
   readonly origin: string;
@@ -13,6 +13,10 @@ export interface HttpRequest {
   /** Whether sending it twice is harmless. */
   readonly repeatable: boolean;
   readonly signal: AbortSignal;
+  /** How much of a successful reply is read. */
+  readonly maxBytes?: number;
+  /** Sees a successful reply as it arrives, and may say that the rest of a stream need not be waited for. */
+  readonly isComplete?: (chunk: Buffer, headers: IncomingHttpHeaders) => boolean;
 }
 
 export interface HttpReply {
@@ -23,7 +27,9 @@ export interface HttpReply {
   readonly truncated: boolean;
 }
 
+const commonHeaders = { 'accept-encoding': 'identity', 'user-agent': 'agent-gateway' };
 const maxErrorBytes = 16 * 1024;
+const lingerMs = 1000;
 const closedSocketCodes = ['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET'];
 
 /** Only the origin and the code are kept: paths, queries and the parser's excerpts may hold secrets. */
@@ -34,11 +40,11 @@ function connectionFailure({ method, origin }: HttpRequest, error: unknown, sent
   const message = sent
     ? 'The connection to the service broke before it had answered in full.'
     : 'The service could not be reached, so nothing was sent.';
-  return new ObservedFailure(message, { outcomeUnknown: sent, cause });
+  return new Outage(message, { outcomeUnknown: sent, cause });
 }
 
 function exchange(dispatcher: Dispatcher, request: HttpRequest): Promise<HttpReply> {
-  const { origin, path, method, headers, body, signal } = request;
+  const { origin, path, method, headers, body, signal, maxBytes = maxResultBytes, isComplete } = request;
   let onAbort: () => void;
 
   return new Promise<HttpReply>((resolve, reject) => {
@@ -46,6 +52,7 @@ function exchange(dispatcher: Dispatcher, request: HttpRequest): Promise<HttpRep
     let head = { status: 0, headers: {} };
     const chunks: Buffer[] = [];
     let size = 0;
+    let linger: NodeJS.Timeout | undefined;
     const isRefusal = (): boolean => head.status >= 400;
     const finish = (truncated: boolean): void => resolve({ ...head, body: Buffer.concat(chunks), truncated });
     // A refusal stands whatever becomes of its body.
@@ -59,7 +66,7 @@ function exchange(dispatcher: Dispatcher, request: HttpRequest): Promise<HttpRep
     signal.addEventListener('abort', onAbort);
 
     dispatcher.dispatch(
-      { origin, path, method, headers, body, idempotent: false },
+      { origin, path, method, headers: { ...commonHeaders, ...headers }, body, idempotent: false },
       {
         // Called when there is a connection, just before the first byte goes out, and again before any resend.
         onRequestStart(controller) {
@@ -72,18 +79,29 @@ function exchange(dispatcher: Dispatcher, request: HttpRequest): Promise<HttpRep
         onResponseData(controller, chunk) {
           chunks.push(chunk);
           size += chunk.length;
-          if (size <= (isRefusal() ? maxErrorBytes : maxResultBytes)) return;
-          finish(true);
-          controller.abort(new Error('The reply is too large'));
+          if (size > (isRefusal() ? maxErrorBytes : maxBytes)) {
+            finish(true);
+            controller.abort(new Error('The reply is too large'));
+          } else if (!linger && !isRefusal() && isComplete?.(chunk, head.headers)) {
+            finish(false);
+            // Most streams end here by themselves, which saves the connection.
+            linger = setTimeout(() => controller.abort(new Error('The stream is no longer read')), lingerMs).unref();
+          }
         },
-        onResponseEnd: () => finish(false),
+        onResponseEnd() {
+          clearTimeout(linger);
+          finish(false);
+        },
         onResponseError: (_controller, error) => fail(error),
       },
     );
   }).finally(() => signal.removeEventListener('abort', onAbort));
 }
 
-/** Sends tools' requests. It follows no redirect, and its failures say whether anything was sent. */
+/**
+ * Sends every request of tools and their sources, so this is where an origin becomes a connection. It follows no
+ * redirect, and its failures say whether anything was sent.
+ */
 export class HttpClient {
   // The tool's own time-out is the only limit on an answer.
   private readonly pooled = new Agent({ headersTimeout: 0, bodyTimeout: 0 });

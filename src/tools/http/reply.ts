@@ -1,5 +1,5 @@
 import { legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
-import { ObservedFailure } from '../failures.js';
+import { ObservedFailure, Outage } from '../failures.js';
 import { cut } from '../result-text.js';
 import type { HttpReply, HttpRequest } from './http-client.js';
 
@@ -32,7 +32,7 @@ export function readReply({ method, origin }: HttpRequest, reply: HttpReply): st
   const { status, truncated } = reply;
   const text = decode(reply);
   const failure = (detail: string, outcomeUnknown: boolean): ObservedFailure =>
-    new ObservedFailure(`The service answered ${status}${detail}`, {
+    new (status >= 500 ? Outage : ObservedFailure)(`The service answered ${status}${detail}`, {
       outcomeUnknown,
       cause: new Error(`${method} ${origin} answered ${status}${status < 300 ? ' with an unreadable body' : ''}`),
     });

@@ -10,7 +10,7 @@ export function asText(value: unknown): string {
   return typeof value === 'string' ? value.toWellFormed() : stringifyJson(value);
 }
 
-function encode(value: unknown): string {
+export function encode(value: unknown): string {
   return encodeURIComponent(asText(value));
 }
 

@@ -1,0 +1,155 @@
+import type { Logger } from '../../core/logger.js';
+import type { Tool } from '../../core/tool.js';
+import { ToolNames } from './names.js';
+import type { CallerCheck, Source, SourceReport } from './source.js';
+import type { Stock } from './stock.js';
+
+/** What one name in an agent's `tools` stands for. */
+export interface Selection {
+  /** As they are now. */
+  tools(): readonly Tool[];
+  readonly callerChecks: readonly CallerCheck[];
+}
+
+interface Match {
+  readonly source: Source;
+  readonly key: string;
+}
+
+/** All sources, and the one set of names that their tools share. */
+export class Sources {
+  /** Goes up whenever the tools of a source change. */
+  version = 0;
+  private readonly all: Source[] = [];
+  private readonly names = new ToolNames();
+  private readonly selected = new Set<Source>();
+  private readonly published = new Map<Source, Stock>();
+  private readonly errors = new Map<Source, string | undefined>();
+  /** Names that agents list and that may belong to a source that has not answered yet. */
+  private readonly awaited = new Map<string, readonly Source[]>();
+  private started = false;
+
+  constructor(private readonly logger: Logger) {}
+
+  add(source: Source): void {
+    this.all.push(source);
+  }
+
+  get toolNames(): string[] {
+    return this.all.flatMap((source) => this.keysOf(source).flatMap((key) => this.names.of(source.name, key) ?? []));
+  }
+
+  /** Loads all sources side by side. What is wrong with those that answer in time goes to their places. */
+  async start(taken: readonly string[]): Promise<void> {
+    this.names.reserve(taken);
+    this.names.assign(this.all.flatMap((source) => source.configuredKeys.map((key) => source.claim(key))));
+    await Promise.all(this.all.map((source) => source.start(() => this.started && this.update([source]))));
+    this.started = true;
+    this.update(this.all.filter((source) => this.checkAtStartUp(source)));
+  }
+
+  /** A source's name, `source.operation`, or the name of one tool. */
+  select(entry: string, report: (message: string) => void): Selection[] | undefined {
+    const whole = this.all.find(({ name }) => name === entry);
+    if (whole) {
+      this.selected.add(whole);
+      return [{ tools: () => [...whole.tools.values()], callerChecks: whole.callerChecks() }];
+    }
+    const owner = this.all.find(({ name }) => entry.startsWith(`${name}.`));
+    const matches = this.find(entry, owner ? [owner] : this.all);
+    if (matches.length > 1) {
+      const choices = matches.map(({ source, key }) => `${source.name}.${key}`);
+      report(`More than one source has "${entry}". Write one of: ${choices.join(', ')}`);
+    }
+    const silent = (owner ? [owner] : this.all).filter((one) => !one.parts.entry.operations && !one.version);
+    const sources = matches.length ? matches.map(({ source }) => source) : silent;
+    if (!sources.length) return undefined;
+    if (!matches.length) this.awaited.set(entry, sources);
+    for (const source of sources) this.selected.add(source);
+    const tools = (): Tool[] => {
+      const [match, rival] = this.find(entry, sources);
+      const tool = rival ? undefined : match?.source.tools.get(match.key);
+      return tool ? [tool] : [];
+    };
+    return [{ tools, callerChecks: sources.flatMap((source) => source.callerChecks(matches[0]?.key ?? entry)) }];
+  }
+
+  isSelected(name: string): boolean {
+    return [...this.selected].some((source) => source.name === name);
+  }
+
+  async reports(): Promise<SourceReport[]> {
+    await Promise.all(this.all.map(({ loading }) => loading));
+    return this.all.map((source) => source.report());
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.all.map((source) => source.close()));
+  }
+
+  private keysOf(source: Source): string[] {
+    const skipped = source.stock.unusable.map(({ operation }) => operation);
+    return [...new Set([...source.configuredKeys, ...source.tools.keys(), ...skipped])];
+  }
+
+  private find(entry: string, sources: readonly Source[]): Match[] {
+    return sources.flatMap((source) =>
+      this.keysOf(source)
+        .filter((key) => [key, `${source.name}.${key}`, this.names.of(source.name, key)].includes(entry))
+        .map((key) => ({ source, key })),
+    );
+  }
+
+  /** Whether start-up can go on with this source. */
+  private checkAtStartUp(source: Source): boolean {
+    const { kind, entry, place, provider } = source.parts;
+    const mistakes = [...source.stock.mistakes];
+    for (const [key, { name }] of Object.entries(entry.overrides ?? {})) {
+      if (!name || this.names.of(source.name, key) === name) continue;
+      const message = 'Another tool has this name, or it ends in "_" and 8 hexadecimal digits. Choose another';
+      mistakes.push({ path: ['overrides', key, 'name'], message });
+    }
+    if (provider.local && source.error) mistakes.push({ path: [kind], message: source.error });
+    for (const { operation, reason } of provider.local ? source.stock.unusable : []) {
+      const index = entry.operations?.indexOf(operation);
+      if (index !== undefined) mistakes.push({ path: ['operations', index], message: reason });
+    }
+    for (const { path, message } of mistakes) place.at(...path).report(message);
+    return !mistakes.length;
+  }
+
+  private update(sources: readonly Source[]): void {
+    const changed = sources.filter((source) => source.version && this.published.get(source) !== source.stock);
+    this.names.assign(changed.flatMap((source) => [...source.stock.tools.keys()].map((key) => source.claim(key))));
+    for (const source of changed) {
+      source.publish(this.names);
+      this.published.set(source, source.stock);
+      this.version++;
+      this.logStock(source);
+    }
+    for (const source of sources) this.logState(source);
+    for (const [tool, owners] of this.awaited) {
+      if (owners.some(({ version }) => !version)) continue;
+      this.awaited.delete(tool);
+      if (this.find(tool, owners).length === 1) continue;
+      this.logger.error({ tool }, 'An agent lists a tool that no source has, or that more than one has');
+    }
+  }
+
+  private logStock(source: Source): void {
+    const { name, tools, mistakes } = source.report();
+    const { unusable, withheld } = source.stock;
+    this.logger.info({ source: name, tools: tools.length, withheld: withheld.length }, 'Loaded a tool source');
+    if (unusable.length) this.logger.warn({ source: name, skipped: unusable }, 'Skipped tools that cannot be used');
+    if (mistakes.length) this.logger.error({ source: name, mistakes }, 'The configuration does not fit a tool source');
+  }
+
+  /** Once for each change, however often it is tried. */
+  private logState(source: Source): void {
+    const reason = source.error ?? (source.version ? undefined : 'It has not answered yet');
+    if (reason === this.errors.get(source)) return;
+    this.errors.set(source, reason);
+    if (reason) this.logger.warn({ source: source.name, reason }, 'A tool source is unavailable, and is tried again');
+    else this.logger.info({ source: source.name }, 'A tool source is available again');
+  }
+}
