@@ -49,7 +49,10 @@ export function requestOf(query: Query, agents: Agents, trace: TraceContext): Re
   // Without a session id, a key's retries must still meet in one session.
   const sessionId = query.sessionId ?? (keyHash ? digest(['session', keyHash], 32) : randomUUID());
   const caller = { tenant, userId, sessionId, timeZone, metadata };
-  for (const { tools } of involved(agent, agents)) for (const tool of tools) tool.checkCaller(caller);
+  for (const one of involved(agent, agents)) {
+    one.checkCaller?.(caller);
+    for (const tool of one.tools) tool.checkCaller(caller);
+  }
   const problem = outputSchema && schemaProblem(outputSchema);
   if (problem) throw new GatewayError('invalid_request', `output_schema ${problem}.`);
 
