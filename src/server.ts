@@ -2,6 +2,7 @@ import type { AddressInfo } from 'node:net';
 import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { FastifyReply, FastifyRequest } from 'fastify';
+import { answerClientError } from './api/http/client-errors.js';
 import { ErrorFilter } from './api/http/error.filter.js';
 import { Exchange, type Reply } from './api/http/exchange.js';
 import { maxBodyBytes, parseBody } from './api/http/json-body.js';
@@ -35,6 +36,7 @@ export async function startServer(settings: Settings, options: AgentGatewayOptio
     return503OnClosing: false,
     routerOptions: { maxParamLength },
     skipMiddie: true,
+    clientErrorHandler: answerClientError,
     frameworkErrors: (error: Error, request: FastifyRequest, reply: FastifyReply) =>
       filter.answer(error, Exchange.of(request, reply as Reply)),
   });
@@ -52,7 +54,7 @@ export async function startServer(settings: Settings, options: AgentGatewayOptio
   fastify.removeAllContentTypeParsers();
   fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (request, bytes: Buffer, done) => {
     try {
-      done(null, parseBody(bytes, request.headers['content-type']));
+      done(null, parseBody(bytes, request.headers));
     } catch (error) {
       done(error as Error);
     }

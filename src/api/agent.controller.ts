@@ -1,4 +1,4 @@
-import { applyDecorators, Body, Get, Post, Res } from '@nestjs/common';
+import { applyDecorators, Get, Post } from '@nestjs/common';
 import { ApiBody, ApiHeader } from '@nestjs/swagger';
 import { AgentGateway } from '../gateway.js';
 import type { Page } from '../runs/paging.js';
@@ -11,10 +11,8 @@ import { QueryDto } from './dto/requests.js';
 import { Roles } from './http/access.guard.js';
 import { EventStream } from './http/event-stream.js';
 import { Exchange, Http } from './http/exchange.js';
-import { Valid } from './http/validation.pipe.js';
+import { ValidBody } from './http/validation.pipe.js';
 import { GuardedController, Replies, RepliesWithRun, runReply, Streams, waitOf } from './routes.js';
-
-const validQuery = new Valid(QueryDto);
 
 const TakesQuery = (): MethodDecorator =>
   applyDecorators(
@@ -61,7 +59,7 @@ export class AgentController {
   @Roles('invoke')
   @TakesQuery()
   @RepliesWithRun('Ask an agent, and wait for its answer')
-  async query(@Http() exchange: Exchange, @Body(validQuery) body: QueryDto): Promise<RunView> {
+  async query(@Http() exchange: Exchange, @ValidBody(QueryDto) body: QueryDto): Promise<RunView> {
     const attendance = exchange.attend(waitOf(body.wait_seconds));
     return runReply(exchange, await this.gateway.runs.ask(queryOf(exchange, body), attendance));
   }
@@ -70,7 +68,7 @@ export class AgentController {
   @Roles('invoke')
   @TakesQuery()
   @Streams('Ask an agent, and get its answer as it comes')
-  async stream(@Http() exchange: Exchange, @Body(validQuery) body: QueryDto, @Res() _reply: unknown): Promise<void> {
+  async stream(@Http() exchange: Exchange, @ValidBody(QueryDto) body: QueryDto): Promise<void> {
     const stream = new EventStream(exchange, waitOf(body.wait_seconds));
     stream.finish(replyOf(await this.gateway.runs.ask(queryOf(exchange, body), stream.attendance)));
   }
@@ -79,7 +77,7 @@ export class AgentController {
   @Roles('invoke')
   @TakesQuery()
   @RepliesWithRun('Ask an agent in the background')
-  async submit(@Http() exchange: Exchange, @Body(validQuery) body: QueryDto): Promise<RunView> {
+  async submit(@Http() exchange: Exchange, @ValidBody(QueryDto) body: QueryDto): Promise<RunView> {
     const attendance = exchange.attend(waitOf(body.wait_seconds ?? 0));
     return runReply(exchange, await this.gateway.runs.ask(queryOf(exchange, body, true), attendance));
   }

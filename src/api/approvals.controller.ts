@@ -1,4 +1,4 @@
-import { Body, Get, Param, Post, Query } from '@nestjs/common';
+import { Get, Param, Post } from '@nestjs/common';
 import { ApiBody } from '@nestjs/swagger';
 import { AgentGateway } from '../gateway.js';
 import type { Page } from '../runs/paging.js';
@@ -7,7 +7,7 @@ import { envelopes } from './dto/envelopes.js';
 import { ApprovalsQueryDto, DecisionDto } from './dto/requests.js';
 import { Roles } from './http/access.guard.js';
 import { Exchange, Http } from './http/exchange.js';
-import { Valid } from './http/validation.pipe.js';
+import { ValidBody, ValidQuery } from './http/validation.pipe.js';
 import { GuardedController, Replies, RepliesWithRun, runReply, waitOf } from './routes.js';
 
 /** An approver decides for the whole tenant. The user that the request names is the decider. */
@@ -20,7 +20,7 @@ export class ApprovalsController {
   @Replies('List the approvals that wait, newest first', envelopes.approvals)
   listApprovals(
     @Http() exchange: Exchange,
-    @Query(new Valid(ApprovalsQueryDto)) query: ApprovalsQueryDto,
+    @ValidQuery(ApprovalsQueryDto) query: ApprovalsQueryDto,
   ): Promise<Page<PauseView>> {
     const { agent, session_id: sessionId, user_id: userId } = query;
     return this.gateway.reader.approvals(exchange.overseer(), { agent, sessionId, userId }, query);
@@ -46,7 +46,7 @@ export class ApprovalsController {
   async decide(
     @Http() exchange: Exchange,
     @Param('id') id: string,
-    @Body(new Valid(DecisionDto)) body: DecisionDto,
+    @ValidBody(DecisionDto) body: DecisionDto,
   ): Promise<RunView> {
     const decision = { verdict: body.decision === 'approve' ? 'approved' : 'denied', reason: body.reason } as const;
     return runReply(

@@ -12,9 +12,13 @@ export function serveOpenApi(app: INestApplication): void {
   const createDocument = (): OpenAPIObject => {
     const builder = new DocumentBuilder().setTitle('agent-gateway').setVersion(version).setDescription(description);
     const bearer = { type: 'http', scheme: 'bearer', bearerFormat: 'API key or JWT' } as const;
-    return SwaggerModule.createDocument(app, builder.addBearerAuth(bearer).build(), {
+    const document = SwaggerModule.createDocument(app, builder.addBearerAuth(bearer).build(), {
       operationIdFactory: (_controller, method) => method,
     });
+    // A reference cannot say so itself without an allOf, which trips Java generators.
+    for (const name of ['Run', 'RunError'])
+      Object.assign(document.components?.schemas?.[name] ?? {}, { nullable: true });
+    return document;
   };
   SwaggerModule.setup('docs', app, createDocument, {
     jsonDocumentUrl: 'openapi.json',

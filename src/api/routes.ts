@@ -2,6 +2,7 @@ import {
   applyDecorators,
   Controller,
   HttpCode,
+  Res,
   type Type,
   UseFilters,
   UseGuards,
@@ -31,10 +32,15 @@ export function GuardedController(tag: string): ClassDecorator {
   return applyDecorators(OpenController(tag), UseGuards(AccessGuard), ApiBearerAuth(), user);
 }
 
+/** Nest leaves the reply alone when a handler takes it as a parameter. This adds one, after the handler's own. */
+const SendsItsOwnReply: MethodDecorator = (target, name, { value }) =>
+  Res()(target, name, (value as () => void).length);
+
 function Documented(summary: string): MethodDecorator {
   const description = 'An error. `data` holds the run, if there is one.';
   return applyDecorators(
     HttpCode(200),
+    SendsItsOwnReply,
     ApiOperation({ summary }),
     ApiResponse({ status: 'default', type: envelopes.run, description }),
   );

@@ -1,4 +1,4 @@
-import { Get, Param, Post, Query, Res } from '@nestjs/common';
+import { Get, Param, Post } from '@nestjs/common';
 import { ApiHeader } from '@nestjs/swagger';
 import { GatewayError } from '../core/errors.js';
 import { AgentGateway } from '../gateway.js';
@@ -10,10 +10,8 @@ import { RunsQueryDto, UserQueryDto } from './dto/requests.js';
 import { Roles } from './http/access.guard.js';
 import { EventStream } from './http/event-stream.js';
 import { Exchange, Http } from './http/exchange.js';
-import { Valid } from './http/validation.pipe.js';
+import { ValidQuery } from './http/validation.pipe.js';
 import { GuardedController, Replies, Streams } from './routes.js';
-
-const validUser = new Valid(UserQueryDto);
 
 function lastEventIdOf(exchange: Exchange): number | undefined {
   const id = exchange.header('last-event-id');
@@ -30,7 +28,7 @@ export class RunsController {
   @Get('runs')
   @Roles('invoke', 'admin')
   @Replies('List runs, newest first', envelopes.runs)
-  listRuns(@Http() exchange: Exchange, @Query(new Valid(RunsQueryDto)) query: RunsQueryDto): Promise<Page<RunView>> {
+  listRuns(@Http() exchange: Exchange, @ValidQuery(RunsQueryDto) query: RunsQueryDto): Promise<Page<RunView>> {
     const { status, agent, session_id: sessionId, trace_id: traceId } = query;
     return this.gateway.reader.runs(exchange.viewer(query.user_id), { status, agent, sessionId, traceId }, query);
   }
@@ -41,7 +39,7 @@ export class RunsController {
   async getRun(
     @Http() exchange: Exchange,
     @Param('id') id: string,
-    @Query(validUser) query: UserQueryDto,
+    @ValidQuery(UserQueryDto) query: UserQueryDto,
   ): Promise<RunView> {
     return runView(await this.gateway.reader.run(exchange.viewer(query.user_id), id));
   }
@@ -53,8 +51,7 @@ export class RunsController {
   async streamRun(
     @Http() exchange: Exchange,
     @Param('id') id: string,
-    @Query(validUser) query: UserQueryDto,
-    @Res() _reply: unknown,
+    @ValidQuery(UserQueryDto) query: UserQueryDto,
   ): Promise<void> {
     const stream = new EventStream(exchange, { lastEventId: lastEventIdOf(exchange) });
     stream.finish(replyOf(await this.gateway.runs.attach(exchange.viewer(query.user_id), id, stream.attendance)));
@@ -66,7 +63,7 @@ export class RunsController {
   async cancelRun(
     @Http() exchange: Exchange,
     @Param('id') id: string,
-    @Query(validUser) query: UserQueryDto,
+    @ValidQuery(UserQueryDto) query: UserQueryDto,
   ): Promise<RunView> {
     return runView(await this.gateway.runs.cancel(exchange.viewer(query.user_id), id, exchange.attend()));
   }

@@ -1,4 +1,4 @@
-import { Delete, Get, Param, Query } from '@nestjs/common';
+import { Delete, Get, Param } from '@nestjs/common';
 import { ApiParam } from '@nestjs/swagger';
 import { AgentGateway } from '../gateway.js';
 import type { Page } from '../runs/paging.js';
@@ -8,7 +8,7 @@ import type { DeletedSessionDto, SessionStateDto } from './dto/replies.js';
 import { MessagesQueryDto, UserQueryDto } from './dto/requests.js';
 import { Roles } from './http/access.guard.js';
 import { Exchange, Http } from './http/exchange.js';
-import { Valid } from './http/validation.pipe.js';
+import { ValidQuery } from './http/validation.pipe.js';
 import { GuardedController, Replies } from './routes.js';
 
 @GuardedController('Sessions')
@@ -22,7 +22,7 @@ export class SessionsController {
   listMessages(
     @Http() exchange: Exchange,
     @Param('id') id: string,
-    @Query(new Valid(MessagesQueryDto)) query: MessagesQueryDto,
+    @ValidQuery(MessagesQueryDto) query: MessagesQueryDto,
   ): Promise<Page<MessageView>> {
     return this.gateway.reader.messages(exchange.viewer(query.user_id), id, query);
   }
@@ -33,7 +33,7 @@ export class SessionsController {
   getState(
     @Http() exchange: Exchange,
     @Param('id') id: string,
-    @Query(new Valid(UserQueryDto)) query: UserQueryDto,
+    @ValidQuery(UserQueryDto) query: UserQueryDto,
   ): Promise<SessionStateDto> {
     return this.gateway.reader.sessionState(exchange.viewer(query.user_id), id);
   }
@@ -44,7 +44,7 @@ export class SessionsController {
   async deleteSession(
     @Http() exchange: Exchange,
     @Param('id') id: string,
-    @Query(new Valid(UserQueryDto)) query: UserQueryDto,
+    @ValidQuery(UserQueryDto) query: UserQueryDto,
   ): Promise<DeletedSessionDto> {
     await this.gateway.runs.deleteSession(exchange.viewer(query.user_id), id, exchange.trace.traceId);
     return { session_id: id, deleted: true };

@@ -9,6 +9,7 @@ import type { OutputSchema } from '../core/turn.js';
 import { schemaProblem } from '../output/output-format.js';
 import { timeNote } from './clock.js';
 import { digest, newRunId, sessionKey } from './ids.js';
+import { contentRule, idRule, metadataRule, type Rule, schemaRule, timeZoneRule } from './query-rules.js';
 import type { Request } from './session/admission.js';
 
 /** A message for an agent, whichever protocol brought it. */
@@ -41,9 +42,29 @@ function agentFor(query: Query, agents: Agents): RunnableAgent {
   throw new GatewayError('agent_not_found', `There is no agent named ${name ?? ''}. GET /agents lists them.`);
 }
 
+const rules: readonly [keyof Query, string, Rule][] = [
+  ['tenant', 'tenant', idRule],
+  ['userId', 'user_id', idRule],
+  ['sessionId', 'session_id', idRule],
+  ['idempotencyKey', 'The idempotency key', idRule],
+  ['timeZone', 'time_zone', timeZoneRule],
+  ['metadata', 'metadata', metadataRule],
+  ['outputSchema', 'output_schema', (schema) => schemaRule(schema) ?? schemaProblem(schema as OutputSchema)],
+];
+
+/** Here and not only at the HTTP routes, since every protocol and the library come this way. */
+function checkValues(query: Query): void {
+  const refuse = (name: string, problem?: string): void => {
+    if (problem) throw new GatewayError('invalid_request', `${name} ${problem}.`);
+  };
+  refuse('content', contentRule(query.content));
+  for (const [field, name, rule] of rules) if (query[field] !== undefined) refuse(name, rule(query[field]));
+}
+
 /** Refuses a query that no agent could answer, before anything is stored. */
 export function requestOf(query: Query, agents: Agents, trace: TraceContext): Request {
   const { tenant, userId, content, timeZone, metadata, outputSchema, supersede, idempotencyKey, background } = query;
+  checkValues(query);
   const agent = agentFor(query, agents);
   const keyHash = idempotencyKey === undefined ? undefined : digest([tenant, userId, idempotencyKey], 32);
   // Without a session id, a key's retries must still meet in one session.
@@ -53,8 +74,6 @@ export function requestOf(query: Query, agents: Agents, trace: TraceContext): Re
     one.checkCaller?.(caller);
     for (const tool of one.tools) tool.checkCaller(caller);
   }
-  const problem = outputSchema && schemaProblem(outputSchema);
-  if (problem) throw new GatewayError('invalid_request', `output_schema ${problem}.`);
 
   const at = Date.now();
   const id = newRunId(sessionKey(tenant, sessionId));

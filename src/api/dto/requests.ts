@@ -1,12 +1,11 @@
 import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
 import { IsBoolean, IsDefined, IsIn, IsString, Matches, MaxLength } from 'class-validator';
-import { isTimeZone } from '../../runs/clock.js';
+import { contentRule, maxIdLength, metadataRule, schemaRule, timeZoneRule } from '../../runs/query-rules.js';
 import { type RunStatus, runStatuses } from '../../runs/session/record.js';
-import { Convert, IsData, IsId, IsWithin, maxIdLength, maxMetadataBytes, Rule } from './rules.js';
+import { Convert, IsId, IsWithin, Rule } from './rules.js';
 
 const maxWaitSeconds = 3600;
 const maxReasonLength = 2000;
-const maxSchemaBytes = 64 * 1024;
 const maxPageLimit = 1000;
 
 const id = { type: String, minLength: 1, maxLength: maxIdLength };
@@ -22,9 +21,7 @@ const waitSeconds = {
 export class QueryDto {
   @ApiProperty({ type: String, minLength: 1, example: 'Where is order 12345?' })
   @IsDefined({ message: 'content is required' })
-  @Rule('isText', (value) =>
-    typeof value === 'string' && /\S/.test(value) ? undefined : 'must be text, and not blank',
-  )
+  @Rule('isText', contentRule)
   content!: string;
 
   @ApiPropertyOptional({ ...id, description: 'Turns of one session share their memory. Made up when absent.' })
@@ -40,9 +37,7 @@ export class QueryDto {
   user_id?: string;
 
   @ApiPropertyOptional({ type: String, description: 'An IANA name such as Asia/Shanghai. UTC when absent.' })
-  @Rule('isTimeZone', (value) =>
-    typeof value === 'string' && isTimeZone(value) ? undefined : 'must be an IANA name such as Asia/Shanghai',
-  )
+  @Rule('isTimeZone', timeZoneRule)
   time_zone?: string;
 
   @ApiPropertyOptional({
@@ -50,7 +45,7 @@ export class QueryDto {
     additionalProperties: true,
     description: 'Returned with the run, and given to tools.',
   })
-  @IsData(maxMetadataBytes)
+  @Rule('isMetadata', metadataRule)
   metadata?: Record<string, unknown>;
 
   @ApiPropertyOptional(waitSeconds)
@@ -74,7 +69,7 @@ export class QueryDto {
     additionalProperties: true,
     description: 'A JSON Schema. The object that matches it comes back as `structured`.',
   })
-  @IsData(maxSchemaBytes)
+  @Rule('isSchema', schemaRule)
   output_schema?: Record<string, unknown>;
 }
 

@@ -1,11 +1,6 @@
 import { applyDecorators, type Type } from '@nestjs/common';
 import { ValidateBy } from 'class-validator';
-import { isObject, stringifyJson } from '../../core/json.js';
-
-export const maxIdLength = 256;
-export const maxMetadataBytes = 16 * 1024;
-export const maxDepth = 32;
-export const idRule = `must be text of 1 to ${maxIdLength} characters`;
+import { idRule, type Rule as ValueRule } from '../../runs/query-rules.js';
 
 type Conversion = (value: unknown) => unknown;
 
@@ -23,8 +18,7 @@ export function Convert(conversion: Conversion): PropertyDecorator {
   };
 }
 
-/** `problem` says what is wrong with a value, if anything. */
-export function Rule(name: string, problem: (value: unknown) => string | undefined): PropertyDecorator {
+export function Rule(name: string, problem: ValueRule): PropertyDecorator {
   return ValidateBy({
     name,
     validator: {
@@ -34,16 +28,11 @@ export function Rule(name: string, problem: (value: unknown) => string | undefin
   });
 }
 
-export function isId(value: unknown): value is string {
-  if (typeof value !== 'string' || value === '' || !value.isWellFormed()) return false;
-  return value.length <= maxIdLength || (value.length <= 2 * maxIdLength && Array.from(value).length <= maxIdLength);
-}
-
 /** Text, or a whole number, which is taken as its digits. */
 export function IsId(): PropertyDecorator {
   return applyDecorators(
     Convert((value) => (typeof value === 'bigint' || Number.isSafeInteger(value) ? String(value) : value)),
-    Rule('isId', (value) => (isId(value) ? undefined : `${idRule}, or a whole number`)),
+    Rule('isId', (value) => idRule(value)?.concat(', or a whole number')),
   );
 }
 
@@ -53,29 +42,4 @@ export function IsWithin(least: number, most: number, whole = false): PropertyDe
   return Rule('isWithin', (value) =>
     fits(value) ? undefined : `must be a ${whole ? 'whole ' : ''}number from ${least} to ${most}`,
   );
-}
-
-function dataProblem(value: unknown, depth: number): string | undefined {
-  if (depth > maxDepth) return `is nested more than ${maxDepth} levels deep`;
-  // A host application's own body parser has already rounded such a number.
-  if (typeof value === 'number' && !(Math.abs(value) <= Number.MAX_SAFE_INTEGER)) {
-    return 'holds a number that cannot be kept exactly; send it as text';
-  }
-  if (typeof value !== 'object' || value === null) return undefined;
-  for (const item of Object.values(value)) {
-    const problem = dataProblem(item, depth + 1);
-    if (problem) return problem;
-  }
-  return undefined;
-}
-
-/** A JSON object of the caller's own, within limits. */
-export function IsData(maxBytes: number): PropertyDecorator {
-  return Rule('isData', (value) => {
-    if (!isObject(value)) return 'must be a JSON object';
-    return (
-      dataProblem(value, 1) ??
-      (Buffer.byteLength(stringifyJson(value)) > maxBytes ? `is larger than ${maxBytes} bytes` : undefined)
-    );
-  });
 }

@@ -22,15 +22,15 @@ export function envelope(traceId: string, outcome: unknown): string {
   });
 }
 
+/** Sends the reply itself, so that a host application's global interceptors cannot wrap it once more. */
 @Injectable()
 export class EnvelopeInterceptor implements NestInterceptor {
-  intercept(context: ExecutionContext, next: CallHandler<unknown>): Observable<string | undefined> {
+  intercept(context: ExecutionContext, next: CallHandler<unknown>): Observable<unknown> {
     const { reply, outgoing, trace } = Exchange.in(context);
-    const wrap = (data: unknown): string | undefined => {
-      if (outgoing.headersSent) return undefined;
-      reply.header('content-type', jsonType).header('x-trace-id', trace.traceId);
-      return envelope(trace.traceId, data);
+    const send = (data: unknown): void => {
+      if (outgoing.headersSent) return;
+      reply.header('content-type', jsonType).header('x-trace-id', trace.traceId).send(envelope(trace.traceId, data));
     };
-    return next.handle().pipe(map(wrap));
+    return next.handle().pipe(map(send));
   }
 }

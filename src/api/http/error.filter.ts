@@ -5,20 +5,20 @@ import { AgentGateway } from '../../gateway.js';
 import { RunError } from '../../runs/run-error.js';
 import { envelope, jsonType } from './envelope.js';
 import { Exchange } from './exchange.js';
-import { maxBodyBytes } from './json-body.js';
+import { bodyTooLarge, notJson } from './json-body.js';
 
 const namesByStatus: Partial<Record<number, ErrorName>> = {
   401: 'unauthorized',
   403: 'forbidden',
   404: 'not_found',
-  415: 'unsupported_media_type',
 };
 
 /** Also for what Nest and Fastify refuse by themselves. */
 function toGatewayError(thrown: unknown): GatewayError {
   const status = thrown instanceof HttpException ? thrown.getStatus() : isObject(thrown) && thrown.statusCode;
   if (!(thrown instanceof Error) || typeof status !== 'number' || status >= 500) return GatewayError.from(thrown);
-  if (status === 413) return new GatewayError('body_too_large', `The body is larger than ${maxBodyBytes} bytes.`);
+  if (status === 413) return bodyTooLarge();
+  if (status === 415) return notJson();
   return new GatewayError(namesByStatus[status] ?? 'invalid_request', thrown.message);
 }
 

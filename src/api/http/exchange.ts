@@ -5,7 +5,7 @@ import { GatewayError } from '../../core/errors.js';
 import type { TraceContext } from '../../core/tracing.js';
 import { readTraceContext } from '../../observability/index.js';
 import { Attendance, type AttendanceOptions } from '../../runs/attendance.js';
-import { isId, idRule } from '../dto/rules.js';
+import { idRule } from '../../runs/query-rules.js';
 
 const exchangeKey = Symbol('exchange');
 
@@ -94,8 +94,9 @@ export class Exchange {
     const sent = this.header(name.toLowerCase());
     if (sent === undefined) return undefined;
     const value = Buffer.from(sent, 'latin1').toString();
-    if (isId(value) && !value.includes('\uFFFD')) return value;
-    throw new GatewayError('invalid_request', `${name} ${idRule}, in UTF-8.`);
+    const problem = value.includes('\uFFFD') ? 'must be in UTF-8' : idRule(value);
+    if (problem) throw new GatewayError('invalid_request', `${name} ${problem}.`);
+    return value;
   }
 }
 

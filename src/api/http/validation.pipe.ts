@@ -1,4 +1,5 @@
-import type { PipeTransform, Type } from '@nestjs/common';
+import { createParamDecorator, type PipeTransform, type Type } from '@nestjs/common';
+import { ApiQuery } from '@nestjs/swagger';
 import { getMetadataStorage, validateSync } from 'class-validator';
 import { GatewayError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
@@ -44,4 +45,20 @@ export class Valid<Dto extends object> implements PipeTransform<unknown, Dto> {
     const hint = meant ? `Did you mean "${meant}"?` : `The fields are: ${fields.join(', ')}.`;
     return invalid(`Unknown field "${name.slice(0, 100)}". ${hint}`);
   }
+}
+
+// Not Nest's own @Body and @Query, which a host application's global pipes would judge first, by other rules.
+const Part = createParamDecorator(
+  (part: 'body' | 'query', context) => context.getArgByIndex<Record<string, unknown>>(0)[part],
+);
+
+export function ValidBody(type: Type<object>): ParameterDecorator {
+  return Part('body', new Valid(type));
+}
+
+export function ValidQuery(type: Type<object>): ParameterDecorator {
+  return (target, name = '', index) => {
+    Part('query', new Valid(type))(target, name, index);
+    ApiQuery({ type })(target, name, Object.getOwnPropertyDescriptor(target, name) ?? {});
+  };
 }
