@@ -25,3 +25,15 @@ export function stringifyJson(value: unknown): string {
 export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
+
+function sorted(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(sorted);
+  if (!isObject(value)) return value;
+  const keys = Object.keys(value).sort();
+  return Object.fromEntries(keys.map((key) => [key, sorted(value[key])]));
+}
+
+/** The same text for the same data, whatever the order of its keys. */
+export function canonicalJson(value: unknown): string {
+  return stringifyJson(sorted(value));
+}

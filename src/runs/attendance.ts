@@ -19,6 +19,8 @@ export class Attendance {
   readonly trace: TraceContext;
   /** It will get no reply from this request. */
   left = false;
+  /** It asked for the run, unlike an approver or a listener, so a reply to it is the reply to the question. */
+  asked = false;
   onLeave?: () => void;
   /** How many of the run's entries it has been shown. */
   shown: number;
@@ -93,7 +95,8 @@ export class Attendance {
   }
 
   /** Shows the stored steps that are new to it. `live`: they come from the attempt whose deltas it has heard. */
-  show({ record, run, entries }: RunState, live = false): void {
+  show(state: RunState, live = false): void {
+    const { record, run, entries } = state;
     const { listener } = this;
     if (!listener || this.left) return;
     if (this.runId !== run.id) {
@@ -110,7 +113,7 @@ export class Attendance {
       const heard = entry?.kind === 'reply' && entry.step === this.speaker?.step && this.speaker.spoke;
       if (heard) this.speaker = undefined;
       else this.takeBack();
-      if (!heard) tell(listener, entries, this.shown, run.agent);
+      if (!heard) tell(listener, state, this.shown);
       this.shown++;
     }
   }

@@ -165,12 +165,12 @@ export class Execution {
     let run: Run | undefined;
     await this.journal.close(async (entries) => {
       const change = await tenure.commit(entries, (record, progress, moment) =>
-        release(record, progress, ending, attendance?.left === false, moment),
+        release(record, progress, ending, attendance?.asked === true && !attendance.left, moment),
       );
       run = change.ended[0] ?? change.record.runs[0];
     });
     // The caller may have left while that commit was on its way.
-    if (run?.replied && attendance?.left && !this.run.replied) {
+    if (run?.replied && attendance?.asked && attendance.left && !this.run.replied) {
       await this.services.sessions.update(tenure.session.key, ({ record }) => markReplied(record, this.run.id, false));
     }
     const state = run && stateOf(tenure.session, run);

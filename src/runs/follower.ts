@@ -5,10 +5,8 @@ import type { Execution } from './execution.js';
 import type { Executor } from './executor.js';
 import { keyOf } from './ids.js';
 import type { RunReader } from './reader.js';
-import { unchanged } from './session/change.js';
 import { isFinished } from './session/record.js';
 import type { RunState } from './session/session.js';
-import { cancel } from './session/turns.js';
 import { takeTurn, watch } from './session/upkeep.js';
 import type { Sessions } from './sessions.js';
 
@@ -18,7 +16,6 @@ const pollMs = 500;
 export interface Following {
   /** Start the run on this replica when its turn comes, so that the caller gets its deltas. */
   readonly drives: boolean;
-  readonly supersede?: boolean;
   /** When this replica is running it already. */
   readonly execution?: Execution;
 }
@@ -57,7 +54,7 @@ export class Follower {
     }
   }
 
-  private async watch(runId: string, attendance: Attendance, { drives, supersede }: Following): Promise<RunState> {
+  private async watch(runId: string, attendance: Attendance, { drives }: Following): Promise<RunState> {
     const key = keyOf(runId);
     for (let state: RunState | undefined; ;) {
       const change = this.nextChange(key);
@@ -66,9 +63,7 @@ export class Follower {
         if (!state) throw new GatewayError('run_cancelled', 'The run was cancelled, because its session was deleted.');
         attendance.show(state);
         const [head] = state.record.runs;
-        if (supersede && head?.status === 'waiting' && state.run.status === 'queued')
-          await this.supersede(key, head.id);
-        else if (isSettled(state) || attendance.over) return state;
+        if (isSettled(state) || attendance.over) return state;
         else if (drives && head?.id === runId && head.status === 'queued' && !head.background) {
           const { execution } = await this.executor.update(
             key,
@@ -83,12 +78,6 @@ export class Follower {
         change.stop();
       }
     }
-  }
-
-  private async supersede(key: string, runId: string): Promise<void> {
-    await this.sessions.update(key, ({ record }, moment) =>
-      record.runs[0]?.status === 'waiting' ? cancel(unchanged(record), runId, 'superseded', moment) : unchanged(record),
-    );
   }
 
   /** Start listening before reading, or a change in between is missed. */

@@ -2,11 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { mayUse, type Viewer } from '../access/principal.js';
 import type { Agents, RunnableAgent } from '../core/agent.js';
 import { GatewayError } from '../core/errors.js';
-import { isObject, stringifyJson } from '../core/json.js';
+import { canonicalJson } from '../core/json.js';
 import type { Message } from '../core/messages.js';
-import type { TraceContext } from '../core/tracing.js';
 import type { OutputSchema } from '../core/turn.js';
 import { schemaProblem } from '../output/output-format.js';
+import type { Attendance } from './attendance.js';
 import { timeNote } from './clock.js';
 import { digest, newRunId, sessionKey } from './ids.js';
 import { contentRule, idRule, metadataRule, type Rule, schemaRule, timeZoneRule } from './query-rules.js';
@@ -62,7 +62,7 @@ function checkValues(query: Query): void {
 }
 
 /** Refuses a query that no agent could answer, before anything is stored. */
-export function requestOf(query: Query, agents: Agents, trace: TraceContext): Request {
+export function requestOf(query: Query, agents: Agents, { trace, over }: Attendance): Request {
   const { tenant, userId, content, timeZone, metadata, outputSchema, supersede, idempotencyKey, background } = query;
   checkValues(query);
   const agent = agentFor(query, agents);
@@ -91,10 +91,8 @@ export function requestOf(query: Query, agents: Agents, trace: TraceContext): Re
     sessionId,
     userId,
     agents: query.agents,
-    supersede,
     key: keyHash === undefined ? undefined : { hash: keyHash },
     question: { kind: 'question', runId: id, at, message, outputSchema },
-    // A background run's caller is answered by the 202.
     run: {
       id,
       agent: agent.name,
@@ -104,7 +102,9 @@ export function requestOf(query: Query, agents: Agents, trace: TraceContext): Re
       timeZone,
       metadata,
       background,
-      replied: background,
+      supersede: supersede === true || undefined,
+      // A background run's caller that does not wait is answered by the admission itself.
+      replied: background && over,
       createdAt: at,
     },
   };
@@ -120,16 +120,5 @@ function involved(agent: RunnableAgent, agents: Agents): Iterable<RunnableAgent>
 }
 
 function canonical(data: object | undefined): string | undefined {
-  return data && Object.keys(data).length > 0 ? stringifyJson(sorted(data)) : undefined;
-}
-
-/** The order of a map's keys can differ between a request and its retry. */
-function sorted(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(sorted);
-  if (!isObject(value)) return value;
-  return Object.fromEntries(
-    Object.keys(value)
-      .sort()
-      .map((key) => [key, sorted(value[key])]),
-  );
+  return data && Object.keys(data).length > 0 ? canonicalJson(data) : undefined;
 }

@@ -51,7 +51,7 @@ export class RunReader {
   }
 
   approvals(viewer: Viewer, filter: RunFilter, page: PageRequest): Promise<Page<PauseView>> {
-    return this.list(viewer, { ...filter, status: 'waiting' }, page, (state) =>
+    return this.list(viewer, { ...filter, status: 'approval' }, page, (state) =>
       pauseViews(state).filter(({ kind, status }) => kind === 'approval' && status === 'pending'),
     );
   }
@@ -94,7 +94,8 @@ export class RunReader {
     const query = runQuery(viewer.tenant, { ...filter, userId: viewer.userId ?? filter.userId });
     return pageOfIndex(this.store, query, page, async (entry) => {
       const state = await this.state(runIdOf(entry));
-      const listed = state && canSeeRun(viewer, state) && (filter.status ?? state.run.status) === state.run.status;
+      const listed =
+        state && canSeeRun(viewer, state) && [undefined, 'approval', state.run.status].includes(filter.status);
       return listed ? view(state) : [];
     });
   }

@@ -1,28 +1,32 @@
 import type { IndexEntry, IndexQuery } from '../store/store.js';
 import { sessionKey } from './ids.js';
-import { type Run, type RunStatus, runStatuses, type SessionRecord } from './session/record.js';
+import { openPauses, type Run, type RunStatus, runStatuses, type SessionRecord } from './session/record.js';
 import type { Observer } from './sessions.js';
 
 /** An unfinished run leaves its index by a commit. This only bounds what a lost session leaves behind. */
 const unfinishedKeepMs = 90 * 24 * 3_600_000;
 
 export interface RunFilter {
-  readonly status?: RunStatus;
+  /** `approval`: with an approval that nobody has decided, even while the calls beside it run. */
+  readonly status?: RunStatus | 'approval';
   readonly sessionId?: string;
   readonly traceId?: string;
   readonly agent?: string;
   readonly userId?: string;
 }
 
-const indexName = (tenant: string, status: RunStatus): string => `runs:${status}:${tenant}`;
+const indexName = (tenant: string, status: NonNullable<RunFilter['status']>): string => `runs:${status}:${tenant}`;
 const field = (name: string, value: string): string => `|${name}=${encodeURIComponent(value)}|`;
 
+const needsApprover = (run: Run): boolean => openPauses(run).some(({ kind }) => kind === 'approval');
+
 /** A run is in one index per tenant and status. Its member spells out whatever a list can filter by. */
-function entryOf({ tenant, userId }: SessionRecord, run: Run): IndexEntry {
+function entriesOf({ tenant, userId }: SessionRecord, run: Run): IndexEntry[] {
   let member = run.id + field('a', run.agent) + field('t', run.trace.traceId);
   for (const traceId of run.laterTraceIds ?? []) member += field('t', traceId);
   if (userId !== undefined) member += field('u', userId);
-  return { index: indexName(tenant, run.status), member, score: run.createdAt };
+  const entry = { index: indexName(tenant, run.status), member, score: run.createdAt };
+  return needsApprover(run) ? [entry, { ...entry, index: indexName(tenant, 'approval') }] : [entry];
 }
 
 export function runIdOf({ member }: IndexEntry): string {
@@ -34,10 +38,16 @@ export function indexRuns(ttlMs: number): Observer {
     if (change.erase) effects.erasedIndexes.push(...runStatuses.map((status) => indexName(before.tenant, status)));
     for (const run of [...record.runs, ...change.ended]) {
       const previous = earlierVersion(before, run);
-      if (previous?.status === run.status && previous.laterTraceIds === run.laterTraceIds) continue;
-      if (previous) effects.unindex.push(entryOf(before, previous));
+      if (
+        previous?.status === run.status &&
+        previous.laterTraceIds === run.laterTraceIds &&
+        previous.pauses === run.pauses
+      )
+        continue;
+      if (previous) effects.unindex.push(...entriesOf(before, previous));
       const keepMs = run.finishedAt === undefined ? unfinishedKeepMs : ttlMs + run.finishedAt - run.createdAt;
-      effects.index.push({ ...entryOf(record, run), keepMs });
+      for (const { index, member, score } of entriesOf(record, run))
+        effects.index.push({ index, member, score, keepMs });
     }
   };
 }

@@ -44,7 +44,8 @@ export class Runs {
   /** Resolves when the run has ended or needs a person, or when the caller stops waiting. */
   async ask(query: Query, attendance: Attendance): Promise<RunState> {
     const { agents, background, follower, logger } = this.services;
-    const request = requestOf(query, agents, attendance.trace);
+    const request = requestOf(query, agents, attendance);
+    attendance.asked = true;
     const { session, change, execution } = await this.admit(request, attendance);
     const { runId } = change;
     const unfinished = session.record.runs.find(({ id }) => id === runId);
@@ -62,7 +63,13 @@ export class Runs {
       if (attendance.left) attendance.onLeave();
     }
 
-    const state = await follower.follow(runId, attendance, { drives: true, supersede: query.supersede, execution });
+    const state = await follower.follow(runId, attendance, { drives: true, execution }).catch((error: unknown) => {
+      // The run goes on without this caller, who needs its ids to find it again.
+      const known = execution?.tenure.session ?? session;
+      const run = known.record.runs.find(({ id }) => id === runId);
+      if (!run || !(error instanceof GatewayError) || error.status !== 503) throw error;
+      throw new RunError(error.error, error.message, stateOf(known, run));
+    });
     attendance.onLeave = undefined;
     if (attendance.left) return state;
     // The stream that this request repeats was closed, which cancelled the run that it had joined.

@@ -100,7 +100,7 @@ export class Runtime {
   /** Takes no new work, lets runs finish for `timeoutMs`, and hands the rest to other replicas. */
   async drain(timeoutMs: number): Promise<void> {
     const deadline = Date.now() + timeoutMs;
-    const message = 'This replica is shutting down. Send the same request again: nothing will be done twice.';
+    const message = 'This replica is shutting down. Retry with the same Idempotency-Key or session_id.';
     const error = (this.runs.closed = new GatewayError('shutting_down', message, { retryAfterMs: 1000 }));
     await Promise.all([this.sweeper.stop(), this.background.stop()]);
     while (!(this.executor.idle && this.follower.idle) && Date.now() < deadline) await sleep(25);

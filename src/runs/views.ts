@@ -5,7 +5,7 @@ import type { AgentOutput } from '../core/turn.js';
 import { outputOf } from './agents/think.js';
 import { numberedId } from './ids.js';
 import { outcomesIn } from './journal/calls.js';
-import { type Entry, isConversation, isPause, type ReplyEntry, usageOf } from './journal/entries.js';
+import { isConversation, isPause, type ReplyEntry, usageOf } from './journal/entries.js';
 import { type Decision, isFinished, type RunStatus } from './session/record.js';
 import type { RunState } from './session/session.js';
 import { stageViews, type StageView, usageView, type UsageView } from './stage-views.js';
@@ -69,7 +69,7 @@ export function timeOf(milliseconds: number): string {
 
 export function runView(state: RunState): RunView {
   const { record, run, entries } = state;
-  const answer = isFinished(run) ? answerOf(entries) : undefined;
+  const answer = isFinished(run) ? answerOf(state) : undefined;
   const version = entries.find((entry) => entry.kind === 'version' && entry.step === '');
   const { error } = run;
   return {
@@ -98,12 +98,12 @@ export function runView(state: RunState): RunView {
 }
 
 /** The answer, or as much of it as a failed run has. */
-function answerOf(entries: readonly Entry[]): AgentOutput | undefined {
+function answerOf({ run, entries }: RunState): AgentOutput | undefined {
   const last = entries.at(-1);
   if (!last || !isConversation(last)) return undefined;
   if (last.kind === 'reply') return callsOf(last.message).length === 0 ? outputOf(last) : undefined;
   if (last.kind === 'output') return { ...last, content: textOf(last.message) };
-  return last.kind === 'fallback' ? { content: textOf(last.message) } : undefined;
+  return last.kind === 'fallback' && run.degraded ? { content: textOf(last.message) } : undefined;
 }
 
 function toolCallsOf({ run, entries }: RunState): ToolCallView[] {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Ajv2020, FuncKeywordDefinition } from 'ajv/dist/2020.js';
-import { isObject, stringifyJson } from '../core/json.js';
+import { canonicalJson, isObject, stringifyJson } from '../core/json.js';
 
 // Ajv knows no bigint. It is shown a copy with those rounded, and the keywords that compare values look behind it.
 const originals = new WeakMap<object, object>();
@@ -33,13 +33,6 @@ function isSame(one: unknown, other: unknown): boolean {
   return one === other || isDeepStrictEqual(one, other);
 }
 
-function sortedKeys(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(sortedKeys);
-  if (!isObject(value)) return value;
-  const keys = Object.keys(value).sort();
-  return Object.fromEntries(keys.map((key) => [key, sortedKeys(value[key])]));
-}
-
 interface Comparison {
   readonly type?: 'number' | 'array';
   readonly demand: string;
@@ -61,8 +54,7 @@ const comparisons: Readonly<Record<string, Comparison>> = {
   uniqueItems: {
     type: 'array',
     demand: 'must have unique items:',
-    holds: (items: unknown[], rule: boolean) =>
-      !rule || new Set(items.map((item) => stringifyJson(sortedKeys(item)))).size === items.length,
+    holds: (items: unknown[], rule: boolean) => !rule || new Set(items.map(canonicalJson)).size === items.length,
   },
 };
 

@@ -1,14 +1,15 @@
 import type { Listener } from '../../core/events.js';
 import { type Message, resultOf, textOf } from '../../core/messages.js';
-import { type Entry, stageOf } from './entries.js';
+import type { RunState } from '../session/session.js';
+import { stageOf } from './entries.js';
 
 /** Tells a listener of the stored entry at `index`, as a whole step. */
-export function tell(listener: Listener, entries: readonly Entry[], index: number, runAgent: string): void {
+export function tell(listener: Listener, { run, entries }: RunState, index: number): void {
   const entry = entries[index];
   const id = index + 1;
   const agentOf = (stage: string | undefined): string => {
     const input = stage && entries.findLast((other) => other.kind === 'input' && other.step === stage);
-    return input && input.kind === 'input' ? input.message.receiver : runAgent;
+    return input && input.kind === 'input' ? input.message.receiver : run.agent;
   };
   const say = (message: Message, stage?: string): void => {
     const [agent, thinking, text] = [message.sender, textOf(message, 'thinking'), textOf(message)];
@@ -20,7 +21,9 @@ export function tell(listener: Listener, entries: readonly Entry[], index: numbe
     case 'reply':
       return say(entry.message, stageOf(entry.step));
     case 'fallback':
-      return say(entry.message);
+      // It is no part of the answer of a run that was continued after it.
+      if (run.degraded && id === entries.length) say(entry.message);
+      return;
     case 'start': {
       const stage = stageOf(entry.step);
       return listener(

@@ -15,8 +15,8 @@ import {
   withRun,
   withTrace,
 } from './change.js';
-import { isFinished, openPauses, type Pause, type Run, type SessionRecord } from './record.js';
-import { append, cancel, including, take } from './turns.js';
+import { openPauses, type Pause, type Run, type SessionRecord } from './record.js';
+import { append, cancel, including, isResumable, resume, take } from './turns.js';
 
 export const maxWaitingTurns = 16;
 const retryWindowMs = 5 * 60_000;
@@ -32,7 +32,6 @@ export interface Request {
   /** The run that it becomes, unless it is a retry or an answer. */
   readonly run: Run;
   readonly question: QuestionEntry;
-  readonly supersede?: boolean;
   /** Its `Idempotency-Key`. `claimedAt` is set when an earlier request had claimed it. */
   readonly key?: { readonly hash: string; readonly claimedAt?: number };
   /** Why no new run may be admitted now. A retry still finds its run. */
@@ -72,7 +71,7 @@ export function admit(record: SessionRecord, log: readonly Entry[], request: Req
   let change = unchanged(record);
   if (!record.id) change = withRecord(change, { tenant, id: sessionId, userId });
   const [head] = record.runs;
-  if (head?.status === 'waiting' && request.supersede) change = cancel(change, head.id, 'superseded', moment);
+  if (head?.status === 'waiting' && run.supersede) change = cancel(change, head.id, 'superseded', moment);
   else if (head?.status === 'waiting') {
     const open = openPauses(head);
     if (!open[0] || open.some((pause) => pause.kind === 'approval'))
@@ -113,13 +112,10 @@ function findByFingerprint({ runs, latest }: SessionRecord, fingerprint: string,
 
 function retry(record: SessionRecord, run: Run, request: Request, moment: Moment): Admission {
   const change = unchanged(record);
-  const continues = isFinished(run) && run.resumable && record.runs.length === 0;
-  if (!continues || record.latest?.id !== run.id) return { ...change, runId: run.id, as: 'joined' };
-  const { background, replied } = request.run;
-  const ending = { finishedAt: undefined, to: undefined, error: undefined, cancel: undefined };
-  const flags = { background, replied, resumable: undefined, degraded: undefined };
-  const resumed: Run = { ...run, ...ending, ...flags, ...withTrace(run, request.run.trace.traceId), status: 'queued' };
-  return { ...start(withRecord(change, { runs: [resumed] }), request, moment), runId: run.id, as: 'admitted' };
+  if (!isResumable(record, run)) return { ...change, runId: run.id, as: 'joined' };
+  const { background, replied, trace } = request.run;
+  const resumed = resume(change, { ...run, background, replied, ...withTrace(run, trace.traceId) });
+  return { ...start(resumed, request, moment), runId: run.id, as: 'admitted' };
 }
 
 function enqueue(change: Change, request: Request, moment: Moment): Change {

@@ -1,7 +1,7 @@
 import { GatewayError } from '../../core/errors.js';
 import { type Change, findRun, type Moment, unchanged, withRun, withTrace } from './change.js';
 import type { Decision, Run, SessionRecord } from './record.js';
-import { take } from './turns.js';
+import { isResumable, resume, take } from './turns.js';
 
 export interface Ruling {
   readonly runId: string;
@@ -26,7 +26,11 @@ export function decide(record: SessionRecord, ruling: Ruling, moment: Moment): C
   if (!run || pause?.kind !== 'approval') throw approvalNotFound();
 
   const earlier = pause.decision?.verdict ?? (pause.expiresAt <= moment.now ? 'expired' : undefined);
-  if (earlier === verdict || (earlier === 'expired' && verdict === 'denied')) return change;
+  if (earlier === verdict || (earlier === 'expired' && verdict === 'denied')) {
+    // The same decision again is a retry, and continues a run that failed after it.
+    const continues = run.status === 'failed' && isResumable(record, run);
+    return continues ? take(resume(change, { ...run, ...withTrace(run, traceId) }), moment) : change;
+  }
   if (earlier) throw new GatewayError('approval_decided', `This approval is already ${earlier}, and that is final.`);
 
   const decision: Decision = { verdict, at: moment.now, by, reason };

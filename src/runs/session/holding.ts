@@ -1,6 +1,6 @@
 import type { Entry } from '../journal/entries.js';
 import { type Change, type Moment, unchanged, withRecord, withRun } from './change.js';
-import type { Run, SessionRecord } from './record.js';
+import { openPauses, type Run, type SessionRecord } from './record.js';
 import { append, cancellation, canContinue, end, leaseEnd, requeue } from './turns.js';
 
 export class LeaseLost extends Error {
@@ -43,7 +43,7 @@ export function advance(record: SessionRecord, progress: Progress, moment: Momen
   });
 }
 
-/** Stores the last steps and lets go of the lease. `attended`: the caller is there to get the reply. */
+/** Stores the last steps and lets go of the lease. `attended`: whoever asked is there to get the reply. */
 export function release(
   record: SessionRecord,
   progress: Progress,
@@ -63,5 +63,9 @@ export function release(
   if (ending.status === 'queued') return requeue(timed, run, ending.wakeAt);
   // A decision can arrive while the calls beside it are still running.
   if (canContinue(run)) return requeue(timed, run, now);
-  return withRecord(withRun(timed, run.id, { status: 'waiting', replied }), { lease: undefined });
+  if (record.runs.some((later) => later.supersede))
+    return end(change, run.id, { ...cancellation('superseded'), replied }, now);
+  // After one answer, the same words answer a second question only if the caller has been shown it.
+  const shown = run.answerFingerprint && openPauses(run).at(0)?.kind === 'ask' ? attended : replied;
+  return withRecord(withRun(timed, run.id, { status: 'waiting', replied: shown }), { lease: undefined });
 }

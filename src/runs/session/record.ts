@@ -34,6 +34,8 @@ export interface Run {
   readonly timeZone?: string;
   readonly metadata?: Readonly<Record<string, unknown>>;
   readonly background?: boolean;
+  /** While it is queued: a run before it is cancelled rather than left to wait for a person. */
+  readonly supersede?: boolean;
   readonly createdAt: number;
   readonly finishedAt?: number;
   /** Its range of the journal. Until it starts, its question waits in a document. */

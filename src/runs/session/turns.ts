@@ -24,6 +24,7 @@ export function take(change: Change, moment: Moment, question?: QuestionEntry): 
     attempts: (head.attempts ?? 0) + 1,
     wakeAt: undefined,
     writing: undefined,
+    supersede: undefined,
   };
   const lease = { ...moment.offer, until: moment.now + moment.leaseMs };
   const taken = withRecord(change, { runs: [run, ...rest], lease, doubts: doubtsAfter(change.record, head) });
@@ -126,6 +127,18 @@ export function end(change: Change, runId: string, outcome: Partial<Run>, now: n
     ended,
   );
   return started ? stored : withDocument(stored, documentNames.question(runId), null);
+}
+
+/** Only while it is the session's latest, since its steps must follow on from its earlier ones. */
+export function isResumable({ runs, latest }: SessionRecord, run: Run): boolean {
+  return run.resumable === true && runs.length === 0 && latest?.id === run.id;
+}
+
+export function resume(change: Change, run: Run): Change {
+  const ending = { finishedAt: undefined, to: undefined, error: undefined, cancel: undefined };
+  return withRecord(change, {
+    runs: [{ ...run, ...ending, resumable: undefined, degraded: undefined, status: 'queued' }],
+  });
 }
 
 const cancelMessages = {

@@ -1,5 +1,6 @@
+import { canonicalJson, parseJson } from '../../core/json.js';
 import { callsAt } from '../../core/loop.js';
-import { type Message, resultOf, textOf } from '../../core/messages.js';
+import { type Message, resultOf, textOf, type ToolCallBlock } from '../../core/messages.js';
 import { executeTool } from '../../tools/execute.js';
 import { digest } from '../ids.js';
 import { stageOf } from '../journal/entries.js';
@@ -62,6 +63,7 @@ function headerSafe(step: string): string {
 
 /** When the model repeats a call that failed or may have, the backend must see the key of the first attempt. */
 function firstAttempt({ attempt: { journal } }: Scope, { step, block }: PreparedCall): string {
+  const canonical = (call: ToolCallBlock): string => canonicalJson(parseJson(call.arguments));
   let first: string | undefined;
   const calls = journal.entries.flatMap((entry) =>
     entry.kind === 'reply' && stageOf(entry.step) === stageOf(step) ? callsAt(entry.step, entry.message) : [],
@@ -69,7 +71,7 @@ function firstAttempt({ attempt: { journal } }: Scope, { step, block }: Prepared
   for (const earlier of calls) {
     if (earlier.step === step) break;
     const result = journal.find('result', earlier.step);
-    if (!result || earlier.block.name !== block.name || earlier.block.arguments !== block.arguments) continue;
+    if (!result || earlier.block.name !== block.name || canonical(earlier.block) !== canonical(block)) continue;
     first = resultOf(result.message)?.status === 'ok' ? undefined : (first ?? earlier.step);
   }
   return first ?? step;
