@@ -8,7 +8,7 @@ import {
   UseGuards,
   UseInterceptors,
 } from '@nestjs/common';
-import { ApiBearerAuth, ApiHeader, ApiOperation, ApiResponse, ApiTags } from '@nestjs/swagger';
+import { ApiBearerAuth, ApiExcludeController, ApiHeader, ApiOperation, ApiResponse, ApiTags } from '@nestjs/swagger';
 import { replyOf } from '../runs/run-error.js';
 import type { RunState } from '../runs/session/session.js';
 import type { RunView } from '../runs/views.js';
@@ -32,8 +32,13 @@ export function GuardedController(tag: string): ClassDecorator {
   return applyDecorators(OpenController(tag), UseGuards(AccessGuard), ApiBearerAuth(), user);
 }
 
+/** For another protocol's routes, which have its shapes and stay out of the OpenAPI document. */
+export function ProtocolController(filter: Type<ErrorFilter>): ClassDecorator {
+  return applyDecorators(Controller(), ApiExcludeController(), UseGuards(AccessGuard), UseFilters(filter));
+}
+
 /** Nest leaves the reply alone when a handler takes it as a parameter. This adds one, after the handler's own. */
-const SendsItsOwnReply: MethodDecorator = (target, name, { value }) =>
+export const SendsItsOwnReply: MethodDecorator = (target, name, { value }) =>
   Res()(target, name, (value as () => void).length);
 
 function Documented(summary: string): MethodDecorator {

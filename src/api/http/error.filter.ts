@@ -31,7 +31,8 @@ export class ErrorFilter implements ExceptionFilter {
     this.answer(thrown, Exchange.in(host));
   }
 
-  answer(thrown: unknown, { reply, outgoing, trace, stream }: Exchange): void {
+  answer(thrown: unknown, exchange: Exchange): void {
+    const { reply, outgoing, trace, stream } = exchange;
     const error = toGatewayError(thrown);
     const { status, retryAfterMs = 1000 } = error;
     if (!(error instanceof RunError)) {
@@ -49,6 +50,11 @@ export class ErrorFilter implements ExceptionFilter {
       .header('content-type', jsonType)
       .header('x-trace-id', trace.traceId)
       .header('x-error', error.error);
-    reply.send(envelope(trace.traceId, error));
+    reply.send(this.bodyOf(error, exchange));
+  }
+
+  /** Another protocol's filter overrides this with its own shape. */
+  protected bodyOf(error: GatewayError, { trace }: Exchange): string {
+    return envelope(trace.traceId, error);
   }
 }

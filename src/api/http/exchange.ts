@@ -27,7 +27,8 @@ export interface Reply {
 
 /** One request and its reply. */
 export class Exchange {
-  readonly trace: TraceContext;
+  /** A protocol that carries the trace in its body replaces the headers' one. */
+  trace: TraceContext;
   readonly incoming: IncomingMessage;
   readonly outgoing: ServerResponse;
   /** Set by the guard. */
@@ -90,7 +91,7 @@ export class Exchange {
     return this.principal;
   }
 
-  private idHeader(name: string): string | undefined {
+  idHeader(name: string): string | undefined {
     const sent = this.header(name.toLowerCase());
     if (sent === undefined) return undefined;
     const value = Buffer.from(sent, 'latin1').toString();

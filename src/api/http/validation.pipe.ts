@@ -52,6 +52,11 @@ const Part = createParamDecorator(
   (part: 'body' | 'query', context) => context.getArgByIndex<Record<string, unknown>>(0)[part],
 );
 
+/** The parsed body, for a protocol that checks it by its own rules. */
+export function UncheckedBody(): ParameterDecorator {
+  return Part('body');
+}
+
 export function ValidBody(type: Type<object>): ParameterDecorator {
   return Part('body', new Valid(type));
 }
