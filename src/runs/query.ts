@@ -8,6 +8,7 @@ import type { OutputSchema } from '../core/turn.js';
 import { schemaProblem } from '../output/output-format.js';
 import type { Attendance } from './attendance.js';
 import { timeNote } from './clock.js';
+import type { EarlierMessage, Guidance } from './guidance.js';
 import { digest, newRunId, sessionKey } from './ids.js';
 import { contentRule, idRule, metadataRule, type Rule, schemaRule, timeZoneRule } from './query-rules.js';
 import type { Request } from './session/admission.js';
@@ -23,6 +24,11 @@ export interface Query extends Pick<Viewer, 'tenant' | 'userId' | 'agents'> {
   readonly supersede?: boolean;
   readonly idempotencyKey?: string;
   readonly background?: boolean;
+  readonly guidance?: Guidance;
+  /** The conversation so far, from a caller that keeps it and names no session. */
+  readonly history?: readonly EarlierMessage[];
+  /** Its client says that it has sent this before and got no answer, whatever the gateway thinks it delivered. */
+  readonly repeated?: boolean;
 }
 
 /** The agents that a viewer may ask, its default first. */
@@ -64,11 +70,17 @@ function checkValues(query: Query): void {
 /** Refuses a query that no agent could answer, before anything is stored. */
 export function requestOf(query: Query, agents: Agents, { trace, over }: Attendance): Request {
   const { tenant, userId, content, timeZone, metadata, outputSchema, supersede, idempotencyKey, background } = query;
+  const { guidance, history, repeated } = query;
   checkValues(query);
   const agent = agentFor(query, agents);
   const keyHash = idempotencyKey === undefined ? undefined : digest([tenant, userId, idempotencyKey], 32);
-  // Without a session id, a key's retries must still meet in one session.
-  const sessionId = query.sessionId ?? (keyHash ? digest(['session', keyHash], 32) : randomUUID());
+  const asked = [agent.name, content, timeZone, canonical(metadata), canonical(outputSchema)];
+  if (guidance ?? history) asked.push(canonical(guidance), JSON.stringify(history));
+  // Without a session id, retries must still meet in one session: by their key, or else by what they say. The second
+  // makes one run of equal requests that overlap, which is a price worth paying only where a write is at stake.
+  const byWords = history && !query.sessionId && !keyHash && mayWrite(agent, agents);
+  const meeting = byWords ? digest([tenant, userId, ...asked], 32) : keyHash;
+  const sessionId = query.sessionId ?? (meeting ? digest(['session', meeting], 32) : randomUUID());
   const caller = { tenant, userId, sessionId, timeZone, metadata };
   for (const one of involved(agent, agents)) {
     one.checkCaller?.(caller);
@@ -77,10 +89,7 @@ export function requestOf(query: Query, agents: Agents, { trace, over }: Attenda
 
   const at = Date.now();
   const id = newRunId(sessionKey(tenant, sessionId));
-  const fingerprint = digest(
-    [sessionId, agent.name, content, timeZone, canonical(metadata), canonical(outputSchema)],
-    20,
-  );
+  const fingerprint = digest([sessionId, ...asked], 20);
   const blocks = [
     { type: 'text', text: content },
     { type: 'context', text: timeNote(at, timeZone) },
@@ -92,7 +101,8 @@ export function requestOf(query: Query, agents: Agents, { trace, over }: Attenda
     userId,
     agents: query.agents,
     key: keyHash === undefined ? undefined : { hash: keyHash },
-    question: { kind: 'question', runId: id, at, message, outputSchema },
+    repeated,
+    question: { kind: 'question', runId: id, at, message, outputSchema, guidance, history },
     run: {
       id,
       agent: agent.name,
@@ -117,6 +127,14 @@ function involved(agent: RunnableAgent, agents: Agents): Iterable<RunnableAgent>
     for (const name of custom?.asks ?? delegates) found.add(agents.find(name) ?? agent);
   }
   return found;
+}
+
+/** An agent with its own `reply()` can do anything. */
+function mayWrite(agent: RunnableAgent, agents: Agents): boolean {
+  for (const { custom, tools } of involved(agent, agents)) {
+    if (custom ?? tools.some(({ effect }) => effect !== 'read')) return true;
+  }
+  return false;
 }
 
 function canonical(data: object | undefined): string | undefined {

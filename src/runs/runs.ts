@@ -7,7 +7,7 @@ import type { Attendance } from './attendance.js';
 import type { Background } from './background.js';
 import type { Executor, Started } from './executor.js';
 import type { Follower } from './follower.js';
-import { keyOf, readNumberedId, sessionKey } from './ids.js';
+import { digest, keyOf, readNumberedId, sessionKey } from './ids.js';
 import { type Query, requestOf } from './query.js';
 import type { RunReader } from './reader.js';
 import { RunError } from './run-error.js';
@@ -20,6 +20,10 @@ import { cancel } from './session/turns.js';
 import { erase, markReplied } from './session/upkeep.js';
 import type { Sessions } from './sessions.js';
 import { canSee, canSeeRun, sessionNotFound, type Viewer } from './viewer.js';
+
+const callNameTtlMs = 3_600_000;
+const earlyCancellationTtlMs = 30_000;
+const cancelled = 'cancelled';
 
 export interface RunServices {
   readonly store: Store;
@@ -53,6 +57,7 @@ export class Runs {
       const message = 'This session waits for an approval. Decide it, or send this message with supersede: true.';
       throw new RunError('approval_pending', message, stateOf(session, unfinished));
     }
+    attendance.onAdmitted?.(runId);
     if (change.as === 'joined')
       logger.info({ trace_id: attendance.trace.traceId, run_id: runId }, 'retry joined its run');
     else if (query.background && unfinished) {
@@ -117,6 +122,24 @@ export class Runs {
     const { traceId } = attendance.trace;
     await this.requestCancel(runId, 'requested', { type: 'run.cancel_requested', actor: viewer.actor, traceId, runId });
     return this.services.follower.follow(runId, attendance, { drives: false });
+  }
+
+  /** Stops a run as a closed stream does, so that the same request continues it. One that waits for a person stays. */
+  async abandon(runId: string): Promise<void> {
+    await this.services.sessions.update(keyOf(runId), ({ record }, moment) => {
+      const waits = record.runs.some(({ id, status }) => id === runId && status === 'waiting');
+      return waits ? unchanged(record) : cancel(unchanged(record), runId, 'left', moment);
+    });
+  }
+
+  /**
+   * For a protocol that cancels by its own name for a call, on any replica. The call comes here with its run and the
+   * cancellation without, in either order, and whichever is second abandons the run.
+   */
+  async meetCancellation(name: readonly (string | undefined)[], runId?: string): Promise<void> {
+    const ttlMs = runId ? callNameTtlMs : earlyCancellationTtlMs;
+    const other = await this.services.store.claim(digest(['call', ...name], 32), runId ?? cancelled, ttlMs);
+    if (runId ? other === cancelled : other && other !== cancelled) await this.abandon(runId ?? other ?? '');
   }
 
   /** Cancels the session's runs, waits for a write in flight, and removes everything. */

@@ -34,8 +34,12 @@ export interface Request {
   readonly question: QuestionEntry;
   /** Its `Idempotency-Key`. `claimedAt` is set when an earlier request had claimed it. */
   readonly key?: { readonly hash: string; readonly claimedAt?: number };
+  /** Its client says that it is a retry. */
+  readonly repeated?: boolean;
   /** Why no new run may be admitted now. A retry still finds its run. */
   readonly refusal?: GatewayError;
+  readonly ownWorker?: boolean;
+  readonly continues?: string;
 }
 
 /** What an `Idempotency-Key` led to. It outlives the key's claim for as long as the session lives. */
@@ -55,6 +59,13 @@ export function keyReused(): GatewayError {
   return new GatewayError('idempotency_key_reused', message);
 }
 
+/** The run that a message was meant to continue is not waiting for one. */
+export class NotWaiting extends GatewayError {
+  constructor() {
+    super('invalid_request', 'That run is not waiting for a message. Send the message to its session instead.');
+  }
+}
+
 /** Decides what a message is: a retry, the answer to the agent's question, or a new turn. */
 export function admit(record: SessionRecord, log: readonly Entry[], request: Request, moment: Moment): Admission {
   const { tenant, sessionId, userId, key, run } = request;
@@ -62,7 +73,7 @@ export function admit(record: SessionRecord, log: readonly Entry[], request: Req
     const message = 'No such session for this user. A session belongs to the user_id that opened it.';
     throw new GatewayError('session_not_found', message);
   }
-  const original = key ? findByKey(record, request, key, moment) : findByFingerprint(record, run.fingerprint, moment);
+  const original = key ? findByKey(record, request, key, moment) : findByFingerprint(record, log, request, moment);
   if (!(original ? mayUse(request, original.agent) : mayUseAll(request, record))) {
     throw new GatewayError('session_not_found', 'No such session for these credentials. Use another session_id.');
   }
@@ -70,8 +81,11 @@ export function admit(record: SessionRecord, log: readonly Entry[], request: Req
 
   let change = unchanged(record);
   if (!record.id) change = withRecord(change, { tenant, id: sessionId, userId });
+  // A message that brings its own history inherits nothing from an equal one before it.
+  const alone = request.question.history !== undefined;
+  if (alone && record.state) change = withRecord(change, { state: undefined });
   const [head] = record.runs;
-  if (head?.status === 'waiting' && run.supersede) change = cancel(change, head.id, 'superseded', moment);
+  if (head?.status === 'waiting' && (alone || run.supersede)) change = cancel(change, head.id, 'superseded', moment);
   else if (head?.status === 'waiting') {
     const open = openPauses(head);
     if (!open[0] || open.some((pause) => pause.kind === 'approval'))
@@ -99,15 +113,32 @@ function findByKey(
 }
 
 /** The safety net for callers that retry without a key. */
-function findByFingerprint({ runs, latest }: SessionRecord, fingerprint: string, { now }: Moment): Run | undefined {
+function findByFingerprint(
+  record: SessionRecord,
+  log: readonly Entry[],
+  request: Request,
+  { now }: Moment,
+): Run | undefined {
+  const { runs, latest, logStart = 0 } = record;
+  const { repeated, question } = request;
+  const { fingerprint } = request.run;
+  const hasAsked = (run: Run): boolean =>
+    !repeated &&
+    run.replied === true &&
+    run.status === 'waiting' &&
+    openPauses(run).every(({ kind }) => kind === 'ask');
   const matches = (run: Run): boolean =>
-    run.fingerprint === fingerprint ||
+    // A caller that keeps the history answers a question elsewhere, so the same words here start afresh.
+    (run.fingerprint === fingerprint && !(question.history && hasAsked(run))) ||
     // "Yes" to a second question is a new answer, once the caller has seen that question.
-    (run.answerFingerprint === fingerprint && !(run.replied && openPauses(run).at(0)?.kind === 'ask'));
+    (run.answerFingerprint === fingerprint && !(!repeated && run.replied && openPauses(run).at(0)?.kind === 'ask'));
   const unfinished = runs.find(matches);
   if (unfinished || !latest || !matches(latest) || now - (latest.finishedAt ?? 0) >= retryWindowMs) return unfinished;
   if (latest.status === 'failed' || latest.resumable) return runs.length === 0 ? latest : undefined;
-  return latest.replied ? undefined : latest;
+  if (!latest.replied) return latest;
+  // The reply may have been lost on its way, or the first attempt on its. Only a write makes it worth the doubt.
+  const steps = repeated ? log.slice(Math.max((latest.from ?? 0) - logStart, 0), (latest.to ?? 0) - logStart) : [];
+  return steps.some((entry) => entry.kind === 'start' && entry.effect !== 'read') ? latest : undefined;
 }
 
 function retry(record: SessionRecord, run: Run, request: Request, moment: Moment): Admission {
