@@ -8,6 +8,9 @@ const reasons: Readonly<Record<string, string>> = {
   EACCES: "cannot be read. Let the gateway's user read it",
 };
 
+/** Told of each file just before it is read, which is how a reload knows what to watch. */
+export const readObservers = new Set<(path: string) => void>();
+
 export function lineAt(text: string, offset: number): number {
   return text.slice(0, offset).split('\n').length;
 }
@@ -23,6 +26,7 @@ function readBytes(path: string): Buffer {
 
 /** Reads UTF-8, or UTF-16 with a byte order mark. Every line of the result ends in `\n`. */
 export function readTextFile(path: string): string {
+  for (const observe of readObservers) observe(path);
   const text = legacyHookDecode(readBytes(path)).replace(/\r\n?/g, '\n');
   const damage = text.search(/[\0\uFFFD]/);
   if (damage < 0) return text;
