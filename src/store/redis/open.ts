@@ -62,7 +62,7 @@ export async function openRedis(settings: RedisSettings, logger: Logger): Promis
   };
 }
 
-function targetOf({ url, tlsCaFile }: RedisSettings): Target {
+export function targetOf({ url, tlsCaFile }: RedisSettings): Target {
   const address = parseAddress(url);
   if (tlsCaFile === undefined) return address;
   if (!address.tls) {
