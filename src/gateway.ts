@@ -8,16 +8,14 @@ import {
 } from '@nestjs/common';
 import { DiscoveryService } from '@nestjs/core';
 import { AuditTrail } from './access/audit.js';
-import { withBudgets } from './access/budgeted-models.js';
-import { checkAccess } from './access/check.js';
-import { type Credentials, credentialsOf } from './access/credentials.js';
+import type { Credentials } from './access/credentials.js';
 import { Quotas } from './access/quotas.js';
 import { discover } from './agents/discovery.js';
-import { AgentRegistry } from './agents/registry.js';
-import type { Settings } from './config/settings.js';
+import type { AgentRegistry } from './agents/registry.js';
+import { loadSettings, type Settings } from './config/settings.js';
 import type { Logger } from './core/logger.js';
 import type { Tracer } from './core/tracing.js';
-import { Models } from './models/models.js';
+import { Generation } from './generation.js';
 import {
   combineTracers,
   createLogger,
@@ -28,12 +26,13 @@ import {
   readTraceContext,
 } from './observability/index.js';
 import { type AgentGatewayOptions, optionsToken, settingsToken } from './options.js';
+import { Reloader, type ReloadSource } from './reloader.js';
 import { Attendance } from './runs/attendance.js';
 import type { Query } from './runs/query.js';
 import type { RunReader } from './runs/reader.js';
 import { replyOf } from './runs/run-error.js';
 import type { Runs } from './runs/runs.js';
-import { Runtime } from './runs/runtime.js';
+import { type Reloadable, Runtime } from './runs/runtime.js';
 import type { RunView } from './runs/views.js';
 import { openStore } from './store/open.js';
 import type { Store } from './store/store.js';
@@ -42,14 +41,28 @@ interface Resource {
   close(): Promise<void>;
 }
 
+interface Parts {
+  readonly store: Store;
+  readonly runtime: Runtime;
+  readonly audit: AuditTrail;
+  readonly reloader: Reloader;
+  readonly generation: Generation;
+  readonly quotas: Quotas;
+}
+
+function reloadableOf({ agents, contextWindow, settings: { file } }: Generation, mask: Mask): Reloadable {
+  return { agents, contextWindow, settings: file, maskResult: file.masking.tool_results ? mask : undefined };
+}
+
 /** Puts the gateway together when the application starts, and takes it apart in the opposite order. */
 @Injectable()
 export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnModuleDestroy, OnApplicationShutdown {
   readonly logger: Logger;
-  readonly credentials: Credentials;
-  /** For whatever operators are shown. */
-  readonly mask: Mask;
-  private started?: { agents: AgentRegistry; store: Store; runtime: Runtime; audit: AuditTrail; quotas: Quotas };
+  /** For whatever operators are shown. It follows the configuration through reloads. */
+  readonly mask: Mask = (value) => this.currentMask(value);
+  private currentMask: Mask;
+  private readonly unmaskedLogger: Logger;
+  private started?: Parts;
   private readonly resources: Resource[] = [];
 
   constructor(
@@ -57,14 +70,20 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnMod
     @Inject(settingsToken) private readonly settings: Settings,
     private readonly discovery: DiscoveryService,
   ) {
-    this.mask = createMask(settings.file.masking);
-    this.logger = maskedLogger(options.logger ?? createLogger(settings.logLevel), this.mask);
-    const { ofRequest, ofToken } = credentialsOf(settings);
-    this.credentials = { ofRequest: options.authenticate ?? ofRequest, ofToken };
+    this.currentMask = createMask(settings.file.masking);
+    this.unmaskedLogger = options.logger ?? createLogger(settings.logLevel);
+    this.logger = maskedLogger(this.unmaskedLogger, this.mask);
   }
 
+  get credentials(): Credentials {
+    const { credentials } = this.parts.generation;
+    const { authenticate } = this.options;
+    return authenticate ? { ...credentials, ofRequest: authenticate } : credentials;
+  }
+
+  /** Those of the latest configuration. */
   get agents(): AgentRegistry {
-    return this.parts.agents;
+    return this.parts.generation.agents;
   }
 
   get runs(): Runs {
@@ -84,6 +103,12 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnMod
     const trace = readTraceContext(query.traceparent, undefined);
     const attendance = new Attendance({ trace, waitMs: query.background ? 0 : undefined });
     return replyOf(await this.runs.ask({ ...query, tenant: query.tenant ?? 'default' }, attendance));
+  }
+
+  /** Reads the configuration again and puts it to use at once. Throws when it is refused, and keeps the earlier one. */
+  reload(source?: ReloadSource): Promise<void> {
+    const { config, env } = this.options;
+    return this.parts.reloader.reload(source ?? { read: () => loadSettings({ config, env, requireModel: false }) });
   }
 
   /** Throws while the store is unreachable, and once shutdown has begun. */
@@ -114,31 +139,40 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnMod
     for (const resource of this.resources.splice(0).reverse()) await resource.close();
   }
 
-  private get parts(): NonNullable<AgentGateway['started']> {
+  private get parts(): Parts {
     if (!this.started) throw new Error('The gateway has not started yet. Call app.init() or app.listen() first.');
     return this.started;
   }
 
   private async assemble(): Promise<void> {
-    const { settings, options, logger, mask } = this;
-    const discovered = discover(this.discovery);
-    const models = this.own(
-      new Models(settings.file.models, [...(options.models ?? []), ...discovered.models], logger),
-    );
+    const { settings, options, logger, unmaskedLogger, mask } = this;
+    const { agents, models } = discover(this.discovery);
     const quotas = (): Quotas => this.parts.quotas;
-    const budgeted = withBudgets(models, settings.file.models, quotas);
-    const agents = this.own(await AgentRegistry.load(settings, discovered.agents, budgeted, logger));
-    checkAccess(settings, agents.list());
+    const supplies = { logger, quotas, agents, models: [...(options.models ?? []), ...models] };
+    const generation = await Generation.build(settings, supplies);
+    const reloader = this.own(
+      new Reloader(generation, {
+        supplies,
+        unmaskedLogger,
+        record: (fact) => this.audit.record(fact),
+        adopt: (next) => this.adopt(next),
+      }),
+    );
     const tracers = [...(options.tracers ?? []), ...(await this.exporters())].map((one) => maskedTracer(one, mask));
     const tracer = combineTracers(tracers, logger);
     const { store, jobs } = await openStore(settings.store, logger);
     this.resources.push(store, jobs);
-    const contextWindow = Math.max(...agents.list().map(({ model }) => model.contextWindow));
-    const { file } = settings;
-    const audit = new AuditTrail(store, file.audit.ttl, mask);
-    const access = { audit, quotas, maskResult: file.masking.tool_results ? mask : undefined };
-    const runtime = new Runtime({ store, jobs, agents, tracer, logger, settings: file, contextWindow, ...access });
-    this.started = { agents, store, runtime, audit, quotas: new Quotas(file.limits, store) };
+    const audit = new AuditTrail(store, settings.file.audit.ttl, mask);
+    const runtime = new Runtime({ store, jobs, tracer, logger, audit, quotas, ...reloadableOf(generation, mask) });
+    this.started = { store, runtime, audit, reloader, generation, quotas: new Quotas(settings.file.limits, store) };
+  }
+
+  private adopt(generation: Generation): Promise<void> {
+    const { parts } = this;
+    const { limits, masking } = generation.settings.file;
+    this.currentMask = createMask(masking);
+    this.started = { ...parts, generation, quotas: new Quotas(limits, parts.store) };
+    return parts.runtime.reload(reloadableOf(generation, this.mask));
   }
 
   private async exporters(): Promise<Tracer[]> {

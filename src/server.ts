@@ -22,6 +22,7 @@ const lastRepliesMs = 2000;
 
 export interface Server {
   readonly url: string;
+  readonly gateway: AgentGateway;
   close(): Promise<void>;
 }
 
@@ -72,7 +73,8 @@ export async function startServer(settings: Settings, options: AgentGatewayOptio
   });
   await listen(app, settings);
   const host = settings.host.includes(':') ? `[${settings.host}]` : settings.host;
-  return { url: `http://${host}:${(server.address() as AddressInfo).port}`, close: () => app.close() };
+  const url = `http://${host}:${(server.address() as AddressInfo).port}`;
+  return { url, gateway: app.get(AgentGateway), close: () => app.close() };
 }
 
 async function listen(app: NestFastifyApplication, { host, port }: Settings): Promise<void> {

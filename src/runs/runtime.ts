@@ -35,8 +35,12 @@ export interface RuntimeParts {
   readonly maskResult?: (text: string) => string;
 }
 
+/** The parts that a reload replaces. Of the settings, it reads only the webhooks. */
+export type Reloadable = Pick<RuntimeParts, 'agents' | 'settings' | 'contextWindow' | 'maskResult'>;
+
 /** Generous, since the journal's JSON holds more than a model is sent. */
 const journalSizePerToken = 16;
+const historySizeFor = (contextWindow: number): number => Math.max(contextWindow, 128_000) * journalSizePerToken;
 
 /** One replica's runs, put together. */
 export class Runtime {
@@ -47,6 +51,7 @@ export class Runtime {
   private readonly background: Background;
   private readonly webhooks: Webhooks;
   private readonly sweeper: Sweeper;
+  private readonly swap: (parts: Reloadable) => void;
 
   constructor({
     store,
@@ -62,34 +67,30 @@ export class Runtime {
   }: RuntimeParts) {
     const { ttl: ttlMs, lease: leaseMs } = settings.sessions;
     const webhooks = (this.webhooks = new Webhooks(settings.webhooks, store, logger));
-    const historySize = Math.max(contextWindow, 128_000) * journalSizePerToken;
-    const sessions = new Sessions(store, {
-      ttlMs,
-      leaseMs,
-      historySize,
-      observers: [indexRuns(ttlMs), webhooks.observer, auditing(audit)],
-    });
+    const observers = [indexRuns(ttlMs), webhooks.observer, auditing(audit)];
+    const storing = { ttlMs, leaseMs, historySize: historySizeFor(contextWindow), observers };
+    const sessions = new Sessions(store, storing);
     const waits = { approvalTtlMs: settings.approvals.ttl, backgroundWaitMs: settings.background.max_wait };
     const reader = (this.reader = new RunReader(store, audit));
-    const executor = (this.executor = new Executor(
-      { sessions, agents, tracer, logger, maskResult, ...waits },
-      leaseMs,
-    ));
+    const executing = { sessions, agents, tracer, logger, maskResult, ...waits };
+    const executor = (this.executor = new Executor(executing, leaseMs));
     const follower = (this.follower = new Follower(sessions, reader, executor));
     const background = (this.background = new Background(jobs, executor, settings.background));
     this.sweeper = new Sweeper(store, executor, background, webhooks, logger);
-    this.runs = new Runs({
-      store,
-      sessions,
-      reader,
-      executor,
-      follower,
-      background,
-      agents,
-      logger,
-      quotas,
-      keyTtlMs: ttlMs,
-    });
+    const asking = { store, sessions, reader, executor, follower, background, agents, logger, quotas, keyTtlMs: ttlMs };
+    this.runs = new Runs(asking);
+    this.swap = (parts) => {
+      asking.agents = executing.agents = parts.agents;
+      executing.maskResult = parts.maskResult;
+      storing.historySize = historySizeFor(parts.contextWindow);
+      webhooks.configure(parts.settings.webhooks);
+    };
+  }
+
+  /** An attempt at a run keeps the agents that it began with. Resolves when those now under way have ended. */
+  async reload(parts: Reloadable): Promise<void> {
+    this.swap(parts);
+    await Promise.all([...this.executor['executions'].values()].map(({ outcome }) => outcome));
   }
 
   start(): void {

@@ -34,7 +34,7 @@ interface Delivery {
 /** Events are stored in the commit that causes them, and delivered at least once. */
 export class Webhooks {
   private readonly dispatcher = new Agent();
-  private readonly hooks;
+  private hooks: readonly (Omit<WebhookSettings, 'secret'> & { id: string; signer: Webhook })[] = [];
   private readonly inFlight = new Set<Promise<void>>();
 
   constructor(
@@ -42,6 +42,10 @@ export class Webhooks {
     private readonly store: Store,
     private readonly logger: Logger,
   ) {
+    this.configure(settings);
+  }
+
+  configure(settings: readonly WebhookSettings[]): void {
     this.hooks = settings.map(({ url, secret, events }) => ({
       id: digest([url]),
       url,

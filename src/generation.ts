@@ -1,0 +1,63 @@
+import { isDeepStrictEqual } from 'node:util';
+import { withBudgets } from './access/budgeted-models.js';
+import { checkAccess } from './access/check.js';
+import { type Credentials, credentialsOf } from './access/credentials.js';
+import type { Quotas } from './access/quotas.js';
+import type { DiscoveredAgent } from './agents/definition.js';
+import { AgentRegistry } from './agents/registry.js';
+import type { Settings } from './config/settings.js';
+import type { Logger } from './core/logger.js';
+import type { Model } from './core/model.js';
+import { Models } from './models/models.js';
+
+/** What stays the same through every reload. */
+export interface Supplies {
+  readonly logger: Logger;
+  readonly quotas: () => Quotas;
+  /** Those that are defined in code. */
+  readonly models?: readonly Model[];
+  readonly agents?: readonly DiscoveredAgent[];
+}
+
+const modelsIn = ({ file }: Settings): unknown => Object.entries(file.models);
+const accessIn = ({ apiKey, allowedHosts, file }: Settings): unknown => [apiKey, allowedHosts, file.auth];
+
+/** The models, tools, agents and credentials of one reading of the configuration. It needs no store. */
+export class Generation {
+  /** The largest of any agent's model, in tokens. */
+  readonly contextWindow: number;
+
+  private constructor(
+    readonly settings: Settings,
+    readonly agents: AgentRegistry,
+    readonly credentials: Credentials,
+    private readonly models: Models,
+  ) {
+    this.contextWindow = Math.max(...agents.list().map(({ model }) => model.contextWindow));
+  }
+
+  /** Shares with `earlier` what has not changed: the models' breakers and queues, and the keys fetched for JWTs. */
+  static async build(settings: Settings, supplies: Supplies, earlier?: Generation): Promise<Generation> {
+    const { logger, quotas } = supplies;
+    const unchanged = (part: (settings: Settings) => unknown): Generation | undefined =>
+      earlier && isDeepStrictEqual(part(earlier.settings), part(settings)) ? earlier : undefined;
+    const models = unchanged(modelsIn)?.models ?? new Models(settings.file.models, supplies.models ?? [], logger);
+    let agents: AgentRegistry | undefined;
+    try {
+      const budgeted = withBudgets(models, settings.file.models, quotas);
+      agents = await AgentRegistry.load(settings, supplies.agents ?? [], budgeted, logger);
+      checkAccess(settings, agents.list());
+      return new Generation(settings, agents, unchanged(accessIn)?.credentials ?? credentialsOf(settings), models);
+    } catch (error) {
+      await agents?.close();
+      if (models !== earlier?.models) await models.close();
+      throw error;
+    }
+  }
+
+  /** Cuts off calls in flight, but spares what `survivor` shares. */
+  async close(survivor?: Generation): Promise<void> {
+    await this.agents.close();
+    if (this.models !== survivor?.models) await this.models.close();
+  }
+}
