@@ -1,0 +1,50 @@
+import { assertServable, loadDotEnv, loadSettings, type Settings } from '../../config/settings.js';
+import { Generation } from '../../generation.js';
+import { checkStore } from '../../store/check.js';
+import { exitCodes, type Invocation } from '../command.js';
+import { reachModel, reachRedis, sourceFinding } from './reach.js';
+import { collecting, counted, type Finding, print } from './report.js';
+
+function quotas(): never {
+  throw new Error('No agent runs during a check.');
+}
+
+/** Nothing is exported, since no span is made. */
+async function checkTelemetry({ telemetry }: Settings): Promise<void> {
+  if (!telemetry.enabled) return;
+  const { createExporter, createSampler, isExportEnabled } =
+    await import('../../observability/open-telemetry-settings.js');
+  if (!isExportEnabled()) return;
+  createSampler();
+  await createExporter();
+}
+
+async function reachAll({ settings: { file, store }, agents }: Generation, storeName: string): Promise<Finding[]> {
+  const findings = await Promise.all([
+    Promise.all(Object.entries(file.models).map(([name, model]) => reachModel(name, model))),
+    agents.sources().then((reports) => reports.map(sourceFinding)),
+    store.kind === 'redis' ? reachRedis(store, storeName) : [],
+  ]);
+  return findings.flat();
+}
+
+export async function run({ switches }: Invocation): Promise<number> {
+  loadDotEnv();
+  const settings = loadSettings();
+  assertServable(settings);
+  const storeName = await checkStore(settings.store);
+  await checkTelemetry(settings);
+  const warnings: Finding[] = [];
+  const generation = await Generation.build(settings, { logger: collecting('configuration', warnings), quotas });
+  try {
+    const agents = counted(generation.agents.list().length, 'agent');
+    const detail = `${agents}, ${counted(Object.keys(settings.file.models).length, 'model')}, ${storeName}`;
+    print({ verdict: 'ok', subject: 'configuration', detail });
+    warnings.forEach(print);
+    const findings = switches.has('connect') ? await reachAll(generation, storeName) : [];
+    findings.forEach(print);
+    return findings.some(({ verdict }) => verdict === 'FAIL') ? exitCodes.unreachable : exitCodes.ok;
+  } finally {
+    await generation.close();
+  }
+}

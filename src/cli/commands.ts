@@ -1,0 +1,36 @@
+import type { Command } from './command.js';
+
+export const defaultCommand = 'serve';
+
+export const commands: Readonly<Record<string, Command>> = {
+  serve: {
+    summary: 'Run the gateway, and reload its configuration when that changes (the default)',
+    load: () => import('./serve.js'),
+  },
+  init: {
+    summary: 'Write gateway.yaml and .env for a new gateway. Nothing is overwritten',
+    operands: ['[directory]'],
+    options: { openapi: { value: 'url-or-file', description: "Start from a service's OpenAPI or Swagger document" } },
+    load: () => import('./init/init.js'),
+  },
+  check: {
+    summary: 'Check the configuration as start-up would, also beside a running gateway',
+    options: { connect: { description: 'Also reach each model (with a few tokens), each tool source and Redis' } },
+    load: () => import('./check/check.js'),
+  },
+  chat: {
+    summary: 'Talk to an agent through a running gateway',
+    operands: ['[agent]'],
+    options: {
+      url: { value: 'url', description: "The gateway's address. Default: from HOST and PORT" },
+      key: { value: 'key', description: 'An API key or a JWT. Default: GATEWAY_API_KEY' },
+      session: { value: 'id', description: 'Continue this session. Default: a new one' },
+      user: { value: 'id', description: 'The user_id, for tools that bind it' },
+    },
+    load: () => import('./chat/chat.js'),
+  },
+  schema: {
+    summary: 'Print the JSON Schema of gateway.yaml, for editors',
+    load: () => import('./schema/schema.js'),
+  },
+};
