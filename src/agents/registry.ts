@@ -60,12 +60,16 @@ export class AgentRegistry {
     this.defaultAgent = agents.find((agent) => !agent.internal);
   }
 
-  /** Throws one `ConfigurationError` that lists every dangling name and unusable tool. */
+  /**
+   * Throws one `ConfigurationError` that lists every dangling name and unusable tool. When `offline`, only the tool
+   * sources that are local files are loaded.
+   */
   static async load(
     settings: Settings,
     discovered: readonly DiscoveredAgent[],
     models: Models,
     logger: Logger,
+    { offline = false } = {},
   ): Promise<AgentRegistry> {
     const problems = new Problems();
     checkFallbacks(settings, models, problems);
@@ -73,7 +77,10 @@ export class AgentRegistry {
     const drafts = draftAll(settings, discovered, problems);
     const codeTools = [...new Set([...stateTools, ...drafts.flatMap(({ tools }) => tools.filter(isTool))])];
     const delegates = drafts.filter(({ name }) => drafts.some(({ tools }) => tools.includes(name)));
-    await toolbox.connect([...codeTools, ...delegates].map(({ name }) => name));
+    await toolbox.connect(
+      [...codeTools, ...delegates].map(({ name }) => name),
+      offline,
+    );
     const supplies = { settings, models, toolbox, codeTools, agentNames: drafts.map(({ name }) => name), problems };
     checkNesting(drafts, problems);
     const agents: RunnableAgent[] = [];

@@ -59,8 +59,8 @@ export class Toolbox {
   }
 
   /** Starts the sources and waits briefly for their tools, which get none of the names in `taken`. */
-  connect(taken: readonly string[]): Promise<void> {
-    return this.sources.start([...taken, ...this.tools.keys(), askUserName]);
+  connect(taken: readonly string[], offline: boolean): Promise<void> {
+    return this.sources.start([...taken, ...this.tools.keys(), askUserName], offline);
   }
 
   async close(): Promise<void> {

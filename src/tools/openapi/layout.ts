@@ -70,7 +70,7 @@ function fromParameter(parameter: Node, reader: SchemaReader, configuredHeaders:
   }
   const isPlaced = location === 'path' || location === 'query' || location === 'header';
   if (!isPlaced || !name || (header !== undefined && !/^[\w.-]+$/.test(header))) {
-    throw new ConfigurationError('One of its parameters has no valid "name" or "in"');
+    throw new ConfigurationError(`Its parameter "${name}" needs a valid "name", and "in" as path, query or header`);
   }
   const [media] = Object.values(objectOf(parameter.content));
   const schema = reader.read(parameter.schema ?? objectOf(media).schema);

@@ -28,6 +28,7 @@ export function operationsOf(
   document: Node,
   baseOf: (operation: Node, item: Node) => string,
   { headers, client }: ProviderSupplies,
+  fetched: boolean,
 ): Operation[] {
   function signature(method: string, path: string, base: string, item: Node, operation: Node): Signature {
     if (!path.startsWith('/')) throw new ConfigurationError('Its path does not start with "/"');
@@ -64,6 +65,8 @@ export function operationsOf(
       return [
         {
           keys: id && id !== route ? [id, route] : [route],
+          // springdoc numbers namesakes as it meets them, so after a release `delete_1` may delete something else.
+          family: fetched && id && withheld(name, item) ? id.replace(/_\d+$/, '') : undefined,
           description: [...texts].join('\n') || route,
           effect: method === 'GET' ? 'read' : 'write',
           withheld: withheld(name, item),

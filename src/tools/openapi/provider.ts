@@ -62,7 +62,7 @@ export const openProvider: OpenProvider = (supplies) => {
         version: fingerprint(text),
         operations() {
           const document = parseDocument(text);
-          return operationsOf(document, (...levels) => baseOf(serversOf(document, ...levels)), supplies);
+          return operationsOf(document, (...levels) => baseOf(serversOf(document, ...levels)), supplies, !!url);
         },
       };
     },

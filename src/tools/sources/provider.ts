@@ -29,6 +29,8 @@ export interface Signature {
 export interface Operation {
   /** What the configuration may call it. The first is the usual one. */
   readonly keys: readonly [string, ...string[]];
+  /** Set where the first key may have been another operation's before: the name that those operations share. */
+  readonly family?: string;
   readonly description: string;
   /** Unless one is configured. */
   readonly effect: Effect;

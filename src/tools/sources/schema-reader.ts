@@ -78,7 +78,9 @@ export class SchemaReader {
     // What a schema that includes itself finds.
     this.flattened.set(value, {});
 
-    const { $ref, allOf, ...own } = value;
+    // Some serialisers write every keyword that is not set as null.
+    const set = Object.entries(value).filter(([keyword, rule]) => rule !== null || keyword === 'const');
+    const { $ref, allOf, ...own } = Object.fromEntries(set);
     const parts = typeof $ref === 'string' ? [this.flatten(lookUp(this.root, $ref), depth + 1)] : [];
     for (const part of listOf(allOf).map((one) => this.flatten(one, depth + 1))) {
       // A subtype takes its parent's fields, and not the parent's list of subtypes.

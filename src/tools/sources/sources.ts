@@ -40,12 +40,13 @@ export class Sources {
   }
 
   /** Loads all sources side by side. What is wrong with those that answer in time goes to their places. */
-  async start(taken: readonly string[]): Promise<void> {
+  async start(taken: readonly string[], offline: boolean): Promise<void> {
     this.names.reserve(taken);
     this.names.assign(this.all.flatMap((source) => source.configuredKeys.map((key) => source.claim(key))));
-    await Promise.all(this.all.map((source) => source.start(() => this.started && this.update([source]))));
+    const wanted = this.all.filter(({ parts }) => parts.provider.local || !offline);
+    await Promise.all(wanted.map((source) => source.start(() => this.started && this.update([source]))));
     this.started = true;
-    this.update(this.all.filter((source) => this.checkAtStartUp(source)));
+    this.update(this.all.filter((source) => this.checkAtStartUp(source) && wanted.includes(source)));
   }
 
   /** A source's name, `source.operation`, or the name of one tool. */

@@ -112,11 +112,17 @@ class Stocktaking {
 
   private find(key: string, path: Mistake['path']): Operation | undefined {
     const found = this.byKey.get(key) ?? [];
-    if (found.length === 1) return found[0];
-    const known = found.length ? found.map(({ keys }) => keys.at(-1) ?? key) : [];
-    const usual = this.operations.map(({ keys }) => (key.includes('/') ? keys.at(-1) : keys[0]) ?? '');
-    if (found.length) this.mistake(path, `The source has more than one "${key}". Write one of: ${known.join(', ')}`);
-    else this.mistake(path, `The source has no operation "${key}". ${suggestAmong(key, usual)}`);
+    const [first] = found;
+    if (!first) {
+      const usual = this.operations.map(({ keys }) => (key.includes('/') ? keys.at(-1) : keys[0]) ?? '');
+      this.mistake(path, `The source has no operation "${key}". ${suggestAmong(key, usual)}`);
+      return undefined;
+    }
+    const family = key === first.keys[0] ? first.family : undefined;
+    const namesakes = new Set([...found, ...this.operations.filter((one) => family && one.family === family)]);
+    if (namesakes.size === 1) return first;
+    const choices = [...namesakes].map(({ keys }) => keys.at(-1)).join(', ');
+    this.mistake(path, `The source has more than one "${family ?? key}". Write one of: ${choices}`);
     return undefined;
   }
 
