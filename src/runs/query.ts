@@ -24,6 +24,10 @@ export interface Query extends Pick<Viewer, 'tenant' | 'userId' | 'agents'> {
   readonly supersede?: boolean;
   readonly idempotencyKey?: string;
   readonly background?: boolean;
+  /** Its caller bounds how many it runs at once, so this background run starts without waiting for a worker. */
+  readonly ownWorker?: boolean;
+  /** The id of the waiting run that this answers. The message is refused where it would start another turn. */
+  readonly continues?: string;
   readonly guidance?: Guidance;
   /** The conversation so far, from a caller that keeps it and names no session. */
   readonly history?: readonly EarlierMessage[];
@@ -100,6 +104,8 @@ export function requestOf(query: Query, agents: Agents, { trace, over }: Attenda
     sessionId,
     userId,
     agents: query.agents,
+    ownWorker: query.ownWorker,
+    continues: query.continues,
     key: keyHash === undefined ? undefined : { hash: keyHash },
     repeated,
     question: { kind: 'question', runId: id, at, message, outputSchema, guidance, history },

@@ -11,7 +11,7 @@ import { digest, keyOf, readNumberedId, sessionKey } from './ids.js';
 import { type Query, requestOf } from './query.js';
 import type { RunReader } from './reader.js';
 import { RunError } from './run-error.js';
-import { type Admission, admit, keyReused, type Request } from './session/admission.js';
+import { type Admission, admit, keyReused, needsJob, type Request } from './session/admission.js';
 import { type Action, documentNames, findRun, unchanged } from './session/change.js';
 import { approvalNotFound, decide, type Ruling } from './session/decisions.js';
 import { isFinished, type Run } from './session/record.js';
@@ -170,8 +170,7 @@ export class Runs {
     const { executor, background, quotas } = this.services;
     if (this.closed) throw this.closed;
     let request = unclaimed.key ? await this.claim(unclaimed, unclaimed.key.hash) : unclaimed;
-    const refusal =
-      (request.run.background ? await background.refusal() : undefined) ?? (await quotas().refusal(request));
+    const refusal = (needsJob(request) ? await background.refusal() : undefined) ?? (await quotas().refusal(request));
     if (refusal) request = { ...request, refusal };
     const documents = request.key && [documentNames.key(request.key.hash)];
     const key = keyOf(request.run.id);

@@ -85,6 +85,7 @@ export function admit(record: SessionRecord, log: readonly Entry[], request: Req
   const alone = request.question.history !== undefined;
   if (alone && record.state) change = withRecord(change, { state: undefined });
   const [head] = record.runs;
+  if (request.continues && (head?.id !== request.continues || head.status !== 'waiting')) throw new NotWaiting();
   if (head?.status === 'waiting' && (alone || run.supersede)) change = cancel(change, head.id, 'superseded', moment);
   else if (head?.status === 'waiting') {
     const open = openPauses(head);
@@ -158,14 +159,18 @@ function enqueue(change: Change, request: Request, moment: Moment): Change {
   }
   const { run, question } = request;
   const queued = withRecord(change, { runs: [...runs, run], agents: including(change.record.agents, run.agent) });
-  if (runs.length === 0 && !run.background && moment.offer) return take(queued, moment, question);
+  if (runs.length === 0 && !needsJob(request) && moment.offer) return take(queued, moment, question);
   const stored = withDocument(queued, documentNames.question(run.id), question);
   return runs.length === 0 ? start(stored, request, moment) : withRecord(stored, { watched: true });
 }
 
+export function needsJob({ run, ownWorker }: Request): boolean {
+  return run.background === true && !ownWorker;
+}
+
 function start(change: Change, request: Request, moment: Moment): Change {
   const [head] = change.record.runs;
-  if (!head || !request.run.background) return take(change, moment);
+  if (!head || !needsJob(request)) return take(change, moment);
   return withRun(change, head.id, { status: 'queued', background: true, wakeAt: moment.now + jobCheckMs });
 }
 
