@@ -6,6 +6,7 @@ import { askableBy, type Query } from '../runs/query.js';
 import { replyOf } from '../runs/run-error.js';
 import type { RunView } from '../runs/views.js';
 import { envelopes } from './dto/envelopes.js';
+import { queryOf } from './dto/query.js';
 import type { AgentDto } from './dto/replies.js';
 import { QueryDto } from './dto/requests.js';
 import { Roles } from './http/access.guard.js';
@@ -23,32 +24,8 @@ const TakesQuery = (): MethodDecorator =>
     ApiHeader({ name: 'Idempotency-Key', required: false, description: 'The same for a request and all its retries.' }),
   );
 
-function queryOf(exchange: Exchange, body: QueryDto, background?: boolean): Query {
-  const { tenant, userId, agents } = exchange.viewer(body.user_id);
-  const {
-    session_id: sessionId,
-    time_zone: timeZone,
-    output_schema: outputSchema,
-    agent,
-    content,
-    metadata,
-    supersede,
-  } = body;
-  const { idempotencyKey } = exchange;
-  return {
-    tenant,
-    userId,
-    agents,
-    sessionId,
-    agent,
-    content,
-    timeZone,
-    metadata,
-    outputSchema,
-    supersede,
-    idempotencyKey,
-    background,
-  };
+function asked(exchange: Exchange, body: QueryDto, background?: boolean): Query {
+  return queryOf(exchange.viewer(body.user_id), body, { idempotencyKey: exchange.idempotencyKey, background });
 }
 
 @GuardedController('Agents')
@@ -61,7 +38,7 @@ export class AgentController {
   @RepliesWithRun('Ask an agent, and wait for its answer')
   async query(@Http() exchange: Exchange, @ValidBody(QueryDto) body: QueryDto): Promise<RunView> {
     const attendance = exchange.attend(waitOf(body.wait_seconds));
-    return runReply(exchange, await this.gateway.runs.ask(queryOf(exchange, body), attendance));
+    return runReply(exchange, await this.gateway.runs.ask(asked(exchange, body), attendance));
   }
 
   @Post('agent/stream')
@@ -70,7 +47,7 @@ export class AgentController {
   @Streams('Ask an agent, and get its answer as it comes')
   async stream(@Http() exchange: Exchange, @ValidBody(QueryDto) body: QueryDto): Promise<void> {
     const stream = new EventStream(exchange, waitOf(body.wait_seconds));
-    stream.finish(replyOf(await this.gateway.runs.ask(queryOf(exchange, body), stream.attendance)));
+    stream.finish(replyOf(await this.gateway.runs.ask(asked(exchange, body), stream.attendance)));
   }
 
   @Post('agent/runs')
@@ -79,7 +56,7 @@ export class AgentController {
   @RepliesWithRun('Ask an agent in the background')
   async submit(@Http() exchange: Exchange, @ValidBody(QueryDto) body: QueryDto): Promise<RunView> {
     const attendance = exchange.attend(waitOf(body.wait_seconds ?? 0));
-    return runReply(exchange, await this.gateway.runs.ask(queryOf(exchange, body, true), attendance));
+    return runReply(exchange, await this.gateway.runs.ask(asked(exchange, body, true), attendance));
   }
 
   @Get('agents')
