@@ -5,6 +5,9 @@ import type { Span } from './tracing.js';
 import type { OutputSchema } from './turn.js';
 import type { Usage } from './usage.js';
 
+/** By OpenAI's names, such as `temperature` and `stop`. */
+export type Sampling = Readonly<Record<string, unknown>>;
+
 export interface ModelRequest {
   readonly instructions: string;
   /** Oldest first, starting with a user message. Every tool call is followed by its result. */
@@ -12,6 +15,8 @@ export interface ModelRequest {
   /** The same array for as long as the agent's tools stay the same, so its rendering may be cached. */
   readonly tools: readonly ToolSpec[];
   readonly maxOutputTokens?: number;
+  /** What the caller asked for. It takes the place of the model's own settings. */
+  readonly sampling?: Sampling;
   /** The instructions already ask for it. A model that can enforce it should. */
   readonly outputSchema?: OutputSchema;
   /** When it aborts, stop all I/O and throw its reason. */
@@ -41,11 +46,16 @@ export interface Model {
   generate(request: ModelRequest): Promise<ModelReply>;
 }
 
+export interface EmbedOptions {
+  readonly signal: AbortSignal;
+  /** Without one, the call is not traced and counts against no caller's budget. */
+  readonly span?: Span;
+  /** Told of each batch, also when a later one fails. */
+  readonly onUsage?: (usage: Usage) => void;
+}
+
 /** The port to an embedding model. Failures are `GatewayError`s. */
 export interface Embedder {
   /** One vector of length 1 for each text, so that a dot product is their similarity. */
-  embed(
-    texts: readonly string[],
-    options: { readonly signal: AbortSignal; readonly span?: Span },
-  ): Promise<Float32Array[]>;
+  embed(texts: readonly string[], options: EmbedOptions): Promise<Float32Array[]>;
 }

@@ -22,6 +22,8 @@ export class Attendance {
   /** It asked for the run, unlike an approver or a listener, so a reply to it is the reply to the question. */
   asked = false;
   onLeave?: () => void;
+  /** Told which run its query became or joined. */
+  onAdmitted?: (runId: string) => void;
   /** How many of the run's entries it has been shown. */
   shown: number;
   private readonly listener?: Listener;

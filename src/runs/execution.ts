@@ -7,6 +7,7 @@ import { runAgent } from './agents/run-agent.js';
 import { recall } from './agents/summary.js';
 import type { Attendance } from './attendance.js';
 import { endingAfter } from './ending.js';
+import { messagesOf } from './guidance.js';
 import type { Entry } from './journal/entries.js';
 import { Journal } from './journal/journal.js';
 import { report } from './report.js';
@@ -123,6 +124,7 @@ export class Execution {
       attempt: {
         runId: run.id,
         caller,
+        guidance: question.guidance,
         background,
         journal,
         tenure,
@@ -142,7 +144,7 @@ export class Execution {
     };
     const stopTimer = limitTime(controller, agent, remainingMs);
     try {
-      const { messages: history } = await recall(scope, run);
+      const history = question.history ? messagesOf(question.history, agent.name) : (await recall(scope, run)).messages;
       return (
         (await runAgent(scope, { history, message: question.message, outputSchema: question.outputSchema })) !==
         undefined

@@ -5,6 +5,7 @@ import type { Message } from '../core/messages.js';
 import type { Caller } from '../core/tool.js';
 import type { Span } from '../core/tracing.js';
 import type { AgentOutput, OutputSchema } from '../core/turn.js';
+import type { Guidance } from './guidance.js';
 import type { Journal } from './journal/journal.js';
 import type { Tenure } from './tenure.js';
 
@@ -12,6 +13,7 @@ import type { Tenure } from './tenure.js';
 export interface Attempt {
   readonly runId: string;
   readonly caller: Caller;
+  readonly guidance?: Guidance;
   readonly background: boolean;
   readonly journal: Journal;
   readonly tenure: Pick<Tenure, 'session' | 'cover'>;

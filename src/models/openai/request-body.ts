@@ -1,11 +1,11 @@
 import type { ModelSettings } from '../../config/model-schema.js';
-import { stringifyJson } from '../../core/json.js';
 import { callsOf, resultOf, textOf, type Message, type ToolCallBlock } from '../../core/messages.js';
-import type { ModelRequest } from '../../core/model.js';
+import type { ModelRequest, Sampling } from '../../core/model.js';
 import type { ToolSpec } from '../../core/tool.js';
 import { byIdentity } from '../by-identity.js';
 import type { Dialect } from './dialects.js';
 import { contentOf, tidyTurns } from './turns.js';
+import { toJson } from './wire.js';
 
 interface Rendered {
   readonly json: string;
@@ -16,13 +16,6 @@ interface Rendered {
 const portableId = /^[\w-]{1,40}$/;
 const shortId = /^[a-zA-Z\d]{9}$/;
 
-/** JSON in which half a surrogate pair, which upstreams refuse, has become U+FFFD. */
-function toJson(value: unknown): string {
-  const json = stringifyJson(value);
-  if (!json.includes('\\ud')) return json;
-  return json.replace(/\\\\|\\ud[89a-f][\da-f]{2}/g, (escape) => (escape.length === 2 ? escape : '\ufffd'));
-}
-
 /** The members of an object, each with a leading comma. */
 function members(fields: Record<string, unknown>): string {
   const json = toJson(fields);
@@ -32,6 +25,7 @@ function members(fields: Record<string, unknown>): string {
 /** Writes one upstream's request bodies. Each message and tool list is turned into JSON once. */
 export class RequestBody {
   private readonly head: string;
+  private readonly headWith: (sampling?: Sampling) => string;
   private readonly streamMembers: string;
   private readonly maxTokensField: string;
   private readonly renderedTools: (tools: readonly ToolSpec[]) => string;
@@ -50,7 +44,9 @@ export class RequestBody {
     // A limit in `params` comes back through the request, where the agent's own limit may have lowered it.
     const field = ['max_completion_tokens', 'max_tokens'].find((key) => Number(params[key]) > 0);
     this.maxTokensField = field ?? dialect.max_tokens_field;
-    this.head = `{"model":${toJson(model)}${members({ ...always, [this.maxTokensField]: undefined })}`;
+    this.headWith = (sampling) =>
+      `{"model":${toJson(model)}${members({ ...always, ...sampling, [this.maxTokensField]: undefined })}`;
+    this.head = this.headWith();
     const stream_options = dialect.stream_usage ? { include_usage: true } : undefined;
     this.streamMembers = members({ stream: true, stream_options });
     this.renderedTools = byIdentity((specs) => {
@@ -62,13 +58,14 @@ export class RequestBody {
     });
   }
 
-  render({ instructions, messages, tools, maxOutputTokens, outputSchema }: ModelRequest, stream: boolean): string {
+  render(request: ModelRequest, stream: boolean): string {
+    const { instructions, messages, tools, maxOutputTokens, sampling, outputSchema } = request;
     const history = this.renderHistory(tidyTurns(messages, this.dialect.strict_turns));
     const system = instructions ? `{"role":"system","content":${toJson(instructions)}},` : '';
     const limit = maxOutputTokens ? `,"${this.maxTokensField}":${maxOutputTokens}` : '';
     const options =
       limit + (stream ? this.streamMembers : '') + this.renderedTools(tools) + this.renderFormat(outputSchema, tools);
-    return `${this.head}${options},"messages":[${system}${history}]}`;
+    return `${sampling ? this.headWith(sampling) : this.head}${options},"messages":[${system}${history}]}`;
   }
 
   private renderFormat(schema: ModelRequest['outputSchema'], tools: readonly ToolSpec[]): string {

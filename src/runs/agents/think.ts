@@ -5,6 +5,7 @@ import { callsOf, type Message, textOf } from '../../core/messages.js';
 import type { ToolSpec } from '../../core/tool.js';
 import type { AgentOutput, OutputSchema } from '../../core/turn.js';
 import { outputFormat } from '../../output/output-format.js';
+import { guidedInstructions } from '../guidance.js';
 import type { DraftEntry } from '../journal/entries.js';
 import type { Scope } from '../scope.js';
 import { checkBudget } from './budget.js';
@@ -33,10 +34,13 @@ export function outputOf({ message, structured }: Reply): AgentOutput {
  */
 export function thinker(scope: Scope, tools: readonly ToolSpec[], outputSchema?: OutputSchema): Think {
   const { agent, attempt, signal, deadline, span, parent } = scope;
-  const { journal } = attempt;
-  const { maxOutputTokens, outputRetries } = agent.limits;
+  const { journal, guidance = {} } = attempt;
+  const { outputRetries, maxOutputTokens: ownLimit } = agent.limits;
+  const { sampling, maxOutputTokens: askedLimit } = guidance;
+  const maxOutputTokens = askedLimit && ownLimit ? Math.min(askedLimit, ownLimit) : (askedLimit ?? ownLimit);
   const format = outputSchema && outputFormat(outputSchema);
-  const instructions = format ? `${instructionsOf(scope)}\n\n${format.instructions}` : instructionsOf(scope);
+  const guided = guidedInstructions(instructionsOf(scope), guidance);
+  const instructions = format ? `${guided}\n\n${format.instructions}` : guided;
   let tier = 0;
 
   const generate = async (step: string, messages: readonly Message[]): Promise<Reply> => {
@@ -44,7 +48,18 @@ export function thinker(scope: Scope, tools: readonly ToolSpec[], outputSchema?:
     signal.throwIfAborted();
     checkBudget(scope);
     const emit = scope.listen?.(agent.name, step);
-    const request = { instructions, messages, tools, maxOutputTokens, outputSchema, signal, deadline, emit, span };
+    const request = {
+      instructions,
+      messages,
+      tools,
+      maxOutputTokens,
+      sampling,
+      outputSchema,
+      signal,
+      deadline,
+      emit,
+      span,
+    };
     const { blocks, finish, usage, model } = await (agent.tiers[tier - 1]?.model ?? agent.model).generate(request);
     const receiver = parent?.agent.name ?? 'user';
     return { message: { role: 'assistant', sender: agent.name, receiver, blocks, metadata: { model } }, finish, usage };

@@ -4,6 +4,7 @@ import type { Message } from '../../core/messages.js';
 import type { Arguments, Effect } from '../../core/tool.js';
 import type { AgentOutput, OutputSchema } from '../../core/turn.js';
 import { addUsage, noUsage, type Usage } from '../../core/usage.js';
+import type { EarlierMessage, Guidance } from '../guidance.js';
 
 /** Opens a run. */
 export interface QuestionEntry {
@@ -12,6 +13,9 @@ export interface QuestionEntry {
   readonly at: number;
   readonly message: Message;
   readonly outputSchema?: OutputSchema;
+  readonly guidance?: Guidance;
+  /** Takes the place of the session's earlier turns. */
+  readonly history?: readonly EarlierMessage[];
 }
 
 interface Step {
