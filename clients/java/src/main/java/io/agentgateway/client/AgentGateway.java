@@ -113,6 +113,10 @@ public final class AgentGateway {
     return call(null).send(() -> api.listMessages(Ids.required(sessionId, "sessionId"), owned(filter)));
   }
 
+  public SessionState getSessionState(String sessionId) {
+    return call(null).send(() -> api.getSessionState(Ids.required(sessionId, "sessionId"), userId));
+  }
+
   /** Cancels the session's runs, and removes everything of it. */
   public void deleteSession(String sessionId) {
     AtomicInteger attempts = new AtomicInteger();
@@ -126,6 +130,10 @@ public final class AgentGateway {
       // An earlier attempt, whose reply was lost, has done the work.
       if (attempts.get() == 1 || !"session_not_found".equals(error.getError())) throw error;
     }
+  }
+
+  public Page<AuditEvent> listAuditEvents(Filter filter) {
+    return call(null).send(() -> api.listAuditEvents(owned(filter)));
   }
 
   public List<Agent> listAgents() {

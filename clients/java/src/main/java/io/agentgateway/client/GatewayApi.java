@@ -62,10 +62,18 @@ public interface GatewayApi {
   @RequestLine(value = "GET /sessions/{id}/messages", decodeSlash = false)
   Page<Message> listMessages(@Param(value = "id", expander = InUrl.class) String sessionId, @QueryMap Filter filter);
 
+  @RequestLine(value = "GET /sessions/{id}/state?user_id={user}", decodeSlash = false)
+  SessionState getSessionState(
+      @Param(value = "id", expander = InUrl.class) String sessionId,
+      @Param(value = "user", expander = InUrl.class) String userId);
+
   @RequestLine(value = "DELETE /sessions/{id}?user_id={user}", decodeSlash = false)
   void deleteSession(
       @Param(value = "id", expander = InUrl.class) String sessionId,
       @Param(value = "user", expander = InUrl.class) String userId);
+
+  @RequestLine(value = "GET /audit", decodeSlash = false)
+  Page<AuditEvent> listAuditEvents(@QueryMap Filter filter);
 
   @RequestLine("GET /agents")
   Page<Agent> listAgents();

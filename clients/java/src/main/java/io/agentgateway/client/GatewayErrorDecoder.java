@@ -14,7 +14,8 @@ public final class GatewayErrorDecoder implements ErrorDecoder {
   public GatewayException decode(String methodKey, Response response) {
     int status = response.status();
     String seconds = header(response, "Retry-After");
-    Duration retryAfter = seconds != null && seconds.matches("\\d{1,9}") ? Duration.ofSeconds(Long.parseLong(seconds)) : null;
+    Duration retryAfter =
+        seconds != null && seconds.matches("\\d{1,9}") ? Duration.ofSeconds(Long.parseLong(seconds)) : null;
     JsonNode envelope = bodyOf(response);
     if (envelope.path("code").asInt() / 100 == status && envelope.path("error").isTextual()) {
       return Envelopes.errorOf(envelope, retryAfter);

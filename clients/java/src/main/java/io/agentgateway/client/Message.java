@@ -12,6 +12,7 @@ public final class Message {
   private String content;
   private String sender;
   private String receiver;
+  private String stage;
   private String runId;
   private Instant createdAt;
   private List<MessageToolCall> toolCalls = Collections.emptyList();
@@ -25,6 +26,7 @@ public final class Message {
   public String getContent() { return content; }
   public String getSender() { return sender; }
   public String getReceiver() { return receiver; }
+  public String getStage() { return stage; }
   public String getRunId() { return runId; }
   public Instant getCreatedAt() { return createdAt; }
   public List<MessageToolCall> getToolCalls() { return toolCalls; }

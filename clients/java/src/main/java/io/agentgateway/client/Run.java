@@ -18,7 +18,9 @@ public final class Run {
   private Map<String, Object> structured;
   private List<Map<String, Object>> attachments = Collections.emptyList();
   private List<Map<String, Object>> sources = Collections.emptyList();
-  private List<Map<String, Object>> steps = Collections.emptyList();
+  private List<Stage> steps = Collections.emptyList();
+  private String stopReason;
+  private String instructionsVersion;
   private List<ToolCall> toolCalls = Collections.emptyList();
   private List<Approval> pending = Collections.emptyList();
   private Map<String, Object> metadata = Collections.emptyMap();
@@ -43,7 +45,9 @@ public final class Run {
   public Map<String, Object> getStructured() { return structured; }
   public List<Map<String, Object>> getAttachments() { return attachments; }
   public List<Map<String, Object>> getSources() { return sources; }
-  public List<Map<String, Object>> getSteps() { return steps; }
+  public List<Stage> getSteps() { return steps; }
+  public String getStopReason() { return stopReason; }
+  public String getInstructionsVersion() { return instructionsVersion; }
   public List<ToolCall> getToolCalls() { return toolCalls; }
 
   /** What a waiting run needs from a person. */

@@ -40,7 +40,9 @@ final class Schemas {
     if (raw == String.class) return typed("string");
     if (raw == Boolean.class) return typed("boolean");
     if (raw == Short.class) return typed("integer").put("minimum", Short.MIN_VALUE).put("maximum", Short.MAX_VALUE);
-    if (raw == Integer.class) return typed("integer").put("minimum", Integer.MIN_VALUE).put("maximum", Integer.MAX_VALUE);
+    if (raw == Integer.class) {
+      return typed("integer").put("minimum", Integer.MIN_VALUE).put("maximum", Integer.MAX_VALUE);
+    }
     if (raw == Long.class || raw == BigInteger.class) return typed("integer");
     if (raw == Double.class || raw == Float.class || raw == BigDecimal.class) return typed("number");
     if (raw == UUID.class) return typed("string").put("format", "uuid");

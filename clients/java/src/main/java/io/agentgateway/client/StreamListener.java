@@ -14,6 +14,11 @@ public interface StreamListener {
 
   default void onThinkingReset(String thinking) {}
 
+  /** In a workflow, the text that follows is this stage's. */
+  default void onStageStarted(String stage, String agent) {}
+
+  default void onStageFinished(String stage, String status) {}
+
   default void onToolStarted(String name) {}
 
   default void onToolFinished(String name, String status) {}

@@ -2,7 +2,9 @@ package io.agentgateway.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -15,7 +17,7 @@ final class StreamReader {
   private final StreamListener listener;
   private final Text text;
   private final Text thinking;
-  private final Set<String> heard = new HashSet<>();
+  private final Set<List<String>> heard = new HashSet<>();
   private String runId;
   private String lastEventId;
   /** What the listener threw. It must not be mistaken for a failure of this call, and retried. */
@@ -83,7 +85,8 @@ final class StreamReader {
 
   private void dispatch(EventSource.Event event) {
     Function<String, String> field = name -> event.data.path(name).asText();
-    boolean first = event.type.startsWith("tool.") && heard.add(event.type + field.apply("step"));
+    // A replay repeats the events of tools and stages.
+    boolean first = heard.add(Arrays.asList(event.type, field.apply("stage"), field.apply("step")));
     switch (event.type) {
       case "run.started":
         if (!field.apply("run_id").equals(runId)) listener.onStarted(field.apply("run_id"), field.apply("session_id"));
@@ -104,6 +107,12 @@ final class StreamReader {
         break;
       case "tool.finished":
         if (first) listener.onToolFinished(field.apply("name"), field.apply("status"));
+        break;
+      case "stage.started":
+        if (first) listener.onStageStarted(field.apply("stage"), field.apply("agent"));
+        break;
+      case "stage.finished":
+        if (first) listener.onStageFinished(field.apply("stage"), field.apply("status"));
         break;
       default:
         break;

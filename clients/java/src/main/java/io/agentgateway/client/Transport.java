@@ -78,6 +78,10 @@ public final class Transport implements Capability {
   /** Following one would turn a POST into a GET, and could take the credentials elsewhere. */
   private static Request.Options withoutRedirects(Request.Options options) {
     return new Request.Options(
-        options.connectTimeout(), options.connectTimeoutUnit(), options.readTimeout(), options.readTimeoutUnit(), false);
+        options.connectTimeout(),
+        options.connectTimeoutUnit(),
+        options.readTimeout(),
+        options.readTimeoutUnit(),
+        false);
   }
 }
