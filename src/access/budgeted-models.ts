@@ -1,12 +1,13 @@
 import type { GatewayFile } from '../config/settings.js';
 import type { Delta } from '../core/events.js';
-import type { Model, ModelReply, ModelRequest } from '../core/model.js';
+import type { Embedder, Model, ModelReply, ModelRequest } from '../core/model.js';
 import { estimateUsage } from '../models/estimates.js';
 import { priced } from '../models/span.js';
 import type { Quotas } from './quotas.js';
 
 interface Models {
   get(name: string): Model | undefined;
+  embedder(name: string): Embedder | undefined;
   readonly names: readonly string[];
 }
 
@@ -36,8 +37,24 @@ export function withBudgets(models: Models, settings: GatewayFile['models'], quo
     ...model,
     generate: (request) => (quotas().hasBudget(request.span.scope) ? metered(model, request) : model.generate(request)),
   });
+  const budgetedEmbedder = (embedder: Embedder): Embedder => ({
+    async embed(texts, options) {
+      const { span, onUsage } = options;
+      if (!span) return embedder.embed(texts, options);
+      await quotas().check(span.scope);
+      const spend: typeof onUsage = (usage) => {
+        quotas().spend(span.scope, usage);
+        onUsage?.(usage);
+      };
+      return embedder.embed(texts, { ...options, onUsage: spend });
+    },
+  });
   return {
     names: models.names,
+    embedder(name) {
+      const embedder = models.embedder(name);
+      return embedder && budgetedEmbedder(embedder);
+    },
     get(name) {
       const model = models.get(name);
       return model && budgeted(model);

@@ -54,7 +54,7 @@ const baseUrl = z
     if (url?.protocol !== 'http:' && url?.protocol !== 'https:') context.addIssue(baseUrlHint);
     else if (url.username || url.password) context.addIssue('Move the credentials from base_url to api_key or headers');
     // People paste the whole endpoint as often as its base.
-    else return url.origin + url.pathname.replace(/(\/+chat\/completions)?\/*$/, '') + url.search;
+    else return url.origin + url.pathname.replace(/(\/+(chat\/completions|embeddings))?\/*$/, '') + url.search;
     return text;
   });
 
@@ -122,6 +122,10 @@ export const modelSchema = z
     params: params.default({}),
     price: z.strictObject({ input: pricePerMillion, output: pricePerMillion }).optional(),
     dialect: dialect.default({}),
+    /** The most texts and tokens in one request for embeddings. */
+    embedding: z
+      .strictObject({ batch_size: count.pipe(z.number().max(256)).default(10), batch_tokens: count.default(64_000) })
+      .prefault({}),
   })
   .refine((model) => (model.max_output_tokens ?? 0) < (model.context_window ?? Infinity), {
     path: ['max_output_tokens'],

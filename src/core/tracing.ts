@@ -21,7 +21,13 @@ export interface SpanScope {
 export type Operation =
   | { readonly kind: 'agent' }
   /** One upstream's call, with its retries. `model` is the upstream's name for it. */
-  | { readonly kind: 'model'; readonly model: string; readonly provider: string; readonly server?: URL }
+  | {
+      readonly kind: 'model';
+      readonly model: string;
+      readonly provider: string;
+      readonly server?: URL;
+      /** The default is `chat`. */ readonly task?: 'embeddings' | 'rerank';
+    }
   /** Turning messages into an upstream's request. */
   | { readonly kind: 'format'; readonly model: string }
   | { readonly kind: 'tool'; readonly tool: string; readonly callId: string };

@@ -2,7 +2,7 @@ import type { ModelSettings } from '../config/model-schema.js';
 import { GatewayError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
 import { Circuit } from '../resilience/circuit.js';
-import { isFailure, type Generate } from './call.js';
+import { isFailure, type Send, type UpstreamCall } from './call.js';
 
 /** Stops calling an upstream after some failures in a row. A cancelled call or a 400 proves nothing. */
 export class Breaker {
@@ -19,7 +19,7 @@ export class Breaker {
     });
   }
 
-  guard(next: Generate): Generate {
+  guard<Request extends UpstreamCall, Reply>(next: Send<Request, Reply>): Send<Request, Reply> {
     return async (call) => {
       const report = this.circuit.admit();
       if (!report) throw this.refusal();

@@ -1,11 +1,18 @@
 import { GatewayError, type ErrorName } from '../core/errors.js';
 import type { ModelReply, ModelRequest } from '../core/model.js';
+import type { Span } from '../core/tracing.js';
 
-/** A request on its way through the wrappers of one upstream. */
-export interface Call extends ModelRequest {
+/** What the wrappers know of a request, whichever endpoint it is for. */
+export interface UpstreamCall {
+  readonly signal: AbortSignal;
+  readonly deadline: number;
+  readonly span?: Span;
   /** Another model takes over if this one fails, so waiting for this one has a price. */
   readonly hasFallback?: boolean;
 }
+
+/** A request for a chat completion, on its way through the wrappers of one upstream. */
+export type Call = ModelRequest & UpstreamCall;
 
 /** A reply, with what only its span needs. */
 export interface Answer extends ModelReply {
@@ -14,7 +21,9 @@ export interface Answer extends ModelReply {
 }
 
 /** What every wrapper takes and returns. */
-export type Generate = (call: Call) => Promise<Answer>;
+export type Send<Request extends UpstreamCall, Reply> = (call: Request) => Promise<Reply>;
+
+export type Generate = Send<Call, Answer>;
 
 export function isFailure(error: unknown, name: ErrorName): error is GatewayError {
   return error instanceof GatewayError && error.error === name;

@@ -1,13 +1,36 @@
 import { GatewayError } from '../core/errors.js';
-import type { Generate } from './call.js';
+import type { Send, UpstreamCall } from './call.js';
 
 /** Lets `limit` calls run at once. Up to `maxQueue` more wait in order of arrival; the rest are refused. */
-export function withConcurrencyLimit(next: Generate, model: string, limit: number, maxQueue: number): Generate {
-  const waiting = new Set<() => void>();
-  let running = 0;
+export class ConcurrencyLimit {
+  private readonly waiting = new Set<() => void>();
+  private running = 0;
 
-  function waitForSlot(signal: AbortSignal): Promise<void> {
-    if (waiting.size >= maxQueue) {
+  constructor(
+    private readonly model: string,
+    private readonly limit: number,
+    private readonly maxQueue: number,
+  ) {}
+
+  guard<Request extends UpstreamCall, Reply>(next: Send<Request, Reply>): Send<Request, Reply> {
+    return async (call) => {
+      call.signal.throwIfAborted();
+      if (this.running < this.limit) this.running++;
+      else await this.waitForSlot(call.signal);
+      try {
+        return await next(call);
+      } finally {
+        // The slot passes straight to the longest waiter, so that a newcomer cannot take it first.
+        const [admit] = this.waiting;
+        if (admit) admit();
+        else this.running--;
+      }
+    };
+  }
+
+  private waitForSlot(signal: AbortSignal): Promise<void> {
+    const { model, waiting } = this;
+    if (waiting.size >= this.maxQueue) {
       const message = `Model "${model}" has too many calls waiting. Try again shortly, or raise its max_concurrency.`;
       throw new GatewayError('upstream_busy', message, { retryAfterMs: 1000, backOff: true });
     }
@@ -25,18 +48,4 @@ export function withConcurrencyLimit(next: Generate, model: string, limit: numbe
       signal.addEventListener('abort', leave, { once: true });
     });
   }
-
-  return async (call) => {
-    call.signal.throwIfAborted();
-    if (running < limit) running++;
-    else await waitForSlot(call.signal);
-    try {
-      return await next(call);
-    } finally {
-      // The slot passes straight to the longest waiter, so that a newcomer cannot take it first.
-      const [admit] = waiting;
-      if (admit) admit();
-      else running--;
-    }
-  };
 }

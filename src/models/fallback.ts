@@ -37,7 +37,9 @@ export function fallbackChain(name: string, upstreams: readonly Upstream[]): Mod
       const failures: GatewayError[] = [];
       for (const upstream of upstreams) {
         try {
-          return await upstream.generate(upstream === last ? request : { ...request, hasFallback: true });
+          const call = upstream === last ? request : { ...request, hasFallback: true };
+          const { blocks, finish, usage, model } = await upstream.generate(call);
+          return { blocks, finish, usage, model };
         } catch (error) {
           request.signal.throwIfAborted();
           const failure = GatewayError.from(error);

@@ -1,20 +1,18 @@
 import { modelSchema, type ModelSettings } from '../config/model-schema.js';
 import { ConfigurationError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
-import type { Model } from '../core/model.js';
+import type { Embedder, Model } from '../core/model.js';
 import type { Operation } from '../core/tracing.js';
-import { Breaker } from './breaker.js';
 import type { Generate } from './call.js';
-import { withConcurrencyLimit } from './concurrency.js';
 import { withContextFitting, type ContextLimits } from './context-window.js';
 import { adaptCustomModel } from './custom-model.js';
+import { batchingEmbedder } from './embedder.js';
 import { fallbackChain, type Upstream } from './fallback.js';
 import { OpenAiAdapter } from './openai/adapter.js';
-import { withRetries } from './retry.js';
-import { withSpan } from './span.js';
+import { Connection } from './openai/connection.js';
+import { embeddingsEndpoint } from './openai/embeddings.js';
+import { type Policy, Safeguards } from './safeguards.js';
 import { withTextReset } from './text-reset.js';
-
-type Policy = Pick<ModelSettings, 'breaker' | 'retries' | 'max_concurrency' | 'max_queue' | 'price' | 'fallback'>;
 
 interface Source {
   readonly generate: Generate;
@@ -29,6 +27,7 @@ export class Models {
   readonly names: string[];
   private readonly upstreams = new Map<string, Upstream & Pick<Policy, 'fallback'>>();
   private readonly chains = new Map<string, Model>();
+  private readonly embedders = new Map<string, Embedder>();
   private readonly resources: { close(): void | Promise<void> }[] = [];
 
   constructor(
@@ -38,10 +37,7 @@ export class Models {
   ) {
     for (const model of custom) this.addCustom(model, settings[model.name]?.price);
     for (const [name, entry] of Object.entries(settings)) {
-      if (this.upstreams.has(name)) continue;
-      const adapter = new OpenAiAdapter(name, entry, logger);
-      this.resources.push(adapter);
-      this.add(name, adapter, entry);
+      if (!this.upstreams.has(name)) this.addConfigured(name, entry);
     }
     this.names = [...new Set([...Object.keys(settings), ...this.upstreams.keys()])];
     for (const name of this.names) this.chains.set(name, fallbackChain(name, this.reachableFrom(name)));
@@ -51,8 +47,22 @@ export class Models {
     return this.chains.get(name);
   }
 
+  /** It has no fallback: the vectors of two models cannot be compared. A model class has no embedder. */
+  embedder(name: string): Embedder | undefined {
+    return this.embedders.get(name);
+  }
+
   async close(): Promise<void> {
     for (const resource of this.resources.splice(0)) await resource.close();
+  }
+
+  private addConfigured(name: string, settings: ModelSettings): void {
+    const connection = new Connection(name, settings, this.logger);
+    this.resources.push(connection);
+    const chat = new OpenAiAdapter(connection, this.logger);
+    const safeguards = this.add(name, chat, settings);
+    const embed = safeguards.around(embeddingsEndpoint(connection), { ...chat.operation, task: 'embeddings' });
+    this.embedders.set(name, batchingEmbedder(embed, settings.embedding));
   }
 
   private addCustom(model: Model, price: Policy['price']): void {
@@ -66,17 +76,14 @@ export class Models {
     this.add(name, source, { ...defaultPolicy, price });
   }
 
-  /** The wrappers, from the innermost to the outermost. */
-  private add(name: string, source: Source, policy: Policy): void {
-    const breaker = new Breaker(name, policy.breaker, this.logger);
-    this.resources.push(breaker);
-    let generate = withTextReset(source.generate);
-    generate = breaker.guard(generate);
-    generate = withConcurrencyLimit(generate, name, policy.max_concurrency, policy.max_queue);
-    generate = withRetries(generate, policy.retries);
-    generate = withContextFitting(generate, name, source.limits, this.logger);
-    generate = withSpan(generate, source.operation, policy.price);
+  private add(name: string, source: Source, policy: Policy): Safeguards {
+    const safeguards = new Safeguards(name, policy, this.logger);
+    this.resources.push(safeguards);
+    const generate = safeguards.around(withTextReset(source.generate), source.operation, (next) =>
+      withContextFitting(next, name, source.limits, this.logger),
+    );
     this.upstreams.set(name, { generate, contextWindow: source.limits.contextWindow, fallback: policy.fallback });
+    return safeguards;
   }
 
   /** A model, its fallbacks in order, then theirs. Each comes once, so two models may name each other. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isFailure, UpstreamTimeout, type Call, type Generate } from './call.js';
+import { isFailure, UpstreamTimeout, type Send, type UpstreamCall } from './call.js';
 
 const firstPauseMs = 250;
 const longestBackOffMs = 8000;
@@ -7,7 +7,11 @@ const longestPauseMs = 60_000;
 const longestPauseBeforeFallbackMs = 2000;
 
 /** How long to wait before the next attempt, or `undefined` when there should be none. */
-function pauseAfter(error: unknown, attempt: number, { hasFallback, deadline, signal }: Call): number | undefined {
+function pauseAfter(
+  error: unknown,
+  attempt: number,
+  { hasFallback, deadline, signal }: UpstreamCall,
+): number | undefined {
   if (signal.aborted || !isFailure(error, 'upstream_unavailable') || error.backOff) return undefined;
   if (hasFallback && error instanceof UpstreamTimeout) return undefined;
   const backOff = Math.min(firstPauseMs * 2 ** attempt, longestBackOffMs) * (1 - Math.random() / 2);
@@ -18,7 +22,10 @@ function pauseAfter(error: unknown, attempt: number, { hasFallback, deadline, si
 }
 
 /** Repeats a call that failed for a passing reason. */
-export function withRetries(next: Generate, retries: number): Generate {
+export function withRetries<Request extends UpstreamCall, Reply>(
+  next: Send<Request, Reply>,
+  retries: number,
+): Send<Request, Reply> {
   return async (call) => {
     for (let attempt = 0; ; attempt++) {
       try {

@@ -2,9 +2,12 @@ import type { ModelSettings } from '../config/model-schema.js';
 import { GatewayError } from '../core/errors.js';
 import type { Operation } from '../core/tracing.js';
 import type { Usage } from '../core/usage.js';
-import type { Generate } from './call.js';
+import type { Answer, Send, UpstreamCall } from './call.js';
 
 type Price = ModelSettings['price'];
+
+/** What a span records of a reply. */
+export type Measured = Pick<Answer, 'usage'> & Partial<Pick<Answer, 'finish' | 'responseModel' | 'firstTokenMs'>>;
 
 export function priced(usage: Usage, price: Price): Usage {
   if (!price) return usage;
@@ -12,18 +15,23 @@ export function priced(usage: Usage, price: Price): Usage {
 }
 
 /** Opens one span around a call and its retries, and puts a price on its usage. */
-export function withSpan(next: Generate, operation: Operation, price: Price): Generate {
+export function withSpan<Request extends UpstreamCall, Reply extends Measured>(
+  next: Send<Request, Reply>,
+  operation: Operation,
+  price: Price,
+): Send<Request, Reply> {
   return async (call) => {
-    const span = call.span.child(operation);
+    const span = call.span?.child(operation);
     try {
-      const { blocks, finish, model, responseModel, firstTokenMs, usage: counted } = await next({ ...call, span });
-      const usage = priced(counted, price);
-      span.end({ status: finish, usage, responseModel, firstTokenMs });
-      return { blocks, finish, usage, model };
+      const reply = await next({ ...call, span });
+      const { finish: status, responseModel, firstTokenMs } = reply;
+      const usage = priced(reply.usage, price);
+      span?.end({ status, usage, responseModel, firstTokenMs });
+      return price ? { ...reply, usage } : reply;
     } catch (error) {
       const { aborted } = call.signal;
       const cause: unknown = aborted ? call.signal.reason : error;
-      span.end({ error: cause instanceof GatewayError ? cause.error : aborted ? 'aborted' : 'internal_error' });
+      span?.end({ error: cause instanceof GatewayError ? cause.error : aborted ? 'aborted' : 'internal_error' });
       throw error;
     }
   };

@@ -9,7 +9,7 @@ export function spanName({ operation, scope }: Span): string {
     case 'agent':
       return `invoke_agent ${scope.agent}`;
     case 'model':
-      return `chat ${operation.model}`;
+      return `${operation.task ?? 'chat'} ${operation.model}`;
     case 'format':
       return `format ${operation.model}`;
     case 'tool':
@@ -33,7 +33,7 @@ export function spanAttributes({ operation, scope }: Span, outcome: SpanOutcome)
       if (status) attributes['agent_gateway.status'] = status;
       break;
     case 'model':
-      attributes['gen_ai.operation.name'] = 'chat';
+      attributes['gen_ai.operation.name'] = operation.task ?? 'chat';
       attributes['gen_ai.provider.name'] = operation.provider;
       attributes['gen_ai.request.model'] = operation.model;
       if (operation.server) {

@@ -32,6 +32,8 @@ export interface Upstream {
   /** Why each invalid request was refused. */
   violations: string[];
   handler: Handler;
+  /** Answers `/embeddings`, which is a 404 without it. */
+  embeddings?: (body: any) => Refusal | Promise<Refusal>;
   close(): Promise<void>;
 }
 
@@ -120,6 +122,8 @@ function sendJson(response: ServerResponse, { status, headers, body = { error: {
 /** An OpenAI-compatible server on loopback, as strict about its requests as the real ones. */
 export async function startUpstream(handler: Handler = () => 'Hello.'): Promise<Upstream> {
   async function serve(request: IncomingMessage, response: ServerResponse) {
+    if (request.url === '/v1/embeddings' && upstream.embeddings)
+      return sendJson(response, await upstream.embeddings(await json(request)));
     if (!/^\/v1\/chat\/completions(\?|$)/.test(request.url!)) return sendJson(response, { status: 404 });
     const body = await json(request);
     upstream.requests.push(body);

@@ -1,8 +1,17 @@
 import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
 import type { Dispatcher } from 'undici';
-import type { Accumulator } from './accumulator.js';
 import { BadReply, ErrorReply } from './wire.js';
+
+/** Takes a whole body, or each event of a stream. */
+export interface Sink {
+  add(json: string): void;
+  /** How much output it has been given. */
+  readonly size: number;
+  readonly finishReason?: string;
+  /** Of a whole body, in place of the usual limit. */
+  readonly maxCharacters?: number;
+}
 
 export interface BodyEvents {
   /** Real output has arrived, as opposed to a keep-alive. */
@@ -22,9 +31,10 @@ const maxErrorCharacters = 64 * 1024;
 /** How long the body may stay open after the reply, before the connection is given up instead of reused. */
 const lingerMs = 1000;
 
-const tooLarge = (): BadReply => new BadReply(`sent a reply of more than ${maxReplyCharacters} characters`);
+const tooLarge = (limit = maxReplyCharacters): BadReply =>
+  new BadReply(`sent a reply of more than ${limit} characters`);
 
-function eventStream(reply: Accumulator): Format {
+function eventStream(reply: Sink): Format {
   let done = false;
   const parser = createParser({
     maxBufferSize: maxReplyCharacters,
@@ -63,7 +73,7 @@ function wholeBody(limit: number, use: (body: string) => void, overflow: (start:
   };
 }
 
-function formatOf({ statusCode, headers }: Dispatcher.ResponseData, streamed: boolean, reply: Accumulator): Format {
+function formatOf({ statusCode, headers }: Dispatcher.ResponseData, streamed: boolean, reply: Sink): Format {
   if (statusCode >= 300) {
     const refusal = (body: string): Error => new ErrorReply(statusCode, body, headers);
     const refuse = (body: string): never => {
@@ -74,16 +84,16 @@ function formatOf({ statusCode, headers }: Dispatcher.ResponseData, streamed: bo
   // Servers answer a request for a stream with plain JSON, and the other way round.
   const type = String(headers['content-type']);
   if (type.includes('event-stream') || (streamed && !/json|html/.test(type))) return eventStream(reply);
-  return wholeBody(maxReplyCharacters, (body) => reply.add(body), tooLarge);
+  const { maxCharacters = maxReplyCharacters } = reply;
+  return wholeBody(
+    maxCharacters,
+    (body) => reply.add(body),
+    () => tooLarge(maxCharacters),
+  );
 }
 
-/** Reads a response into the accumulator as its bytes arrive, with no promise for a chunk or a token. */
-export function readBody(
-  response: Dispatcher.ResponseData,
-  streamed: boolean,
-  reply: Accumulator,
-  events: BodyEvents,
-): void {
+/** Reads a response into the sink as its bytes arrive, with no promise for a chunk or a token. */
+export function readBody(response: Dispatcher.ResponseData, streamed: boolean, reply: Sink, events: BodyEvents): void {
   const { body } = response;
   const format = formatOf(response, streamed, reply);
   const decoder = new StringDecoder();

@@ -7,6 +7,7 @@ import type { ModelSettings } from '../../config/model-schema.js';
 export type Stop = EventEmitter & { aborted?: boolean };
 
 interface Outgoing {
+  readonly path: string;
   readonly json: string;
   readonly stop: Stop;
 }
@@ -31,13 +32,14 @@ const connectTimeoutMs = 10_000;
  */
 export class ThinClient extends OpenAI {
   private readonly pool: Pool;
-  private readonly path: string;
+  private readonly pathOf: (endpoint: string) => string;
   private readonly headers: Record<string, string>;
 
   constructor({ base_url, api_key, headers }: ModelSettings) {
     super({ baseURL: base_url, apiKey: 'unused', maxRetries: 0, logLevel: 'off' });
     const { origin, pathname, search } = new URL(base_url);
-    this.path = `${pathname.replace(/\/$/, '')}/chat/completions${search}`;
+    const base = pathname.replace(/\/$/, '');
+    this.pathOf = (endpoint) => `${base}/${endpoint}${search}`;
     // The adapter keeps the time. undici's own limits would end a slow call after five minutes.
     this.pool = new Pool(origin, { headersTimeout: 0, bodyTimeout: 0, connectTimeout: connectTimeoutMs });
     this.headers = {
@@ -49,9 +51,9 @@ export class ThinClient extends OpenAI {
   }
 
   /** Resolves with the unread response, whatever its status. */
-  async send(json: string, stop: Stop): Promise<Dispatcher.ResponseData> {
-    const body: Outgoing = { json, stop };
-    const response = await this.request({ method: 'post', path: this.path, body }).asResponse();
+  async send(json: string, stop: Stop, endpoint = 'chat/completions'): Promise<Dispatcher.ResponseData> {
+    const body: Outgoing = { path: this.pathOf(endpoint), json, stop };
+    const response = await this.request({ method: 'post', path: body.path, body }).asResponse();
     return (response as unknown as ThinResponse).raw;
   }
 
@@ -59,13 +61,13 @@ export class ThinClient extends OpenAI {
     return this.pool.destroy();
   }
 
-  override buildRequest({ body }: Parameters<OpenAI['buildRequest']>[0]): Promise<Built> {
-    return Promise.resolve({ req: { method: 'POST', body } as Built['req'], url: this.path, timeout: 0 });
+  override buildRequest({ path, body }: Parameters<OpenAI['buildRequest']>[0]): Promise<Built> {
+    return Promise.resolve({ req: { method: 'POST', body } as Built['req'], url: path, timeout: 0 });
   }
 
   override fetchWithTimeout(_url: unknown, init: { body?: unknown } | undefined): Promise<Response> {
-    const { json, stop } = init?.body as Outgoing;
-    const { path, headers } = this;
+    const { path, json, stop } = init?.body as Outgoing;
+    const { headers } = this;
     const raw = this.pool.request({ method: 'POST', path, headers, body: json, signal: stop });
     const response: ThinResponse = { ok: true, headers: noHeaders, raw };
     return Promise.resolve(response as unknown as Response);

@@ -1,5 +1,5 @@
 import type { ModelSettings } from '../../config/model-schema.js';
-import type { Call } from '../call.js';
+import type { UpstreamCall } from '../call.js';
 
 const shortestPatienceMs = 10_000;
 const usualGapMs = 120_000;
@@ -18,7 +18,7 @@ export class Watchdog {
 
   constructor(
     private readonly timeouts: ModelSettings['timeouts'],
-    private readonly call: Pick<Call, 'deadline' | 'hasFallback'>,
+    private readonly call: UpstreamCall,
     private readonly expire: (reason: string) => void,
   ) {
     // Silence may be thought. Giving up on it helps only if another model can use the time that is left.

@@ -1,3 +1,5 @@
+import { stringifyJson } from '../../core/json.js';
+
 /** What compatible servers send, streamed or whole. Any part may be missing, null or empty. */
 export interface WireReply {
   readonly model?: string | null;
@@ -41,9 +43,20 @@ export interface WireUsage {
   readonly total_tokens?: number | null;
 }
 
+/** JSON in which half a surrogate pair, which upstreams refuse, has become U+FFFD. */
+export function toJson(value: unknown): string {
+  const json = stringifyJson(value);
+  if (!json.includes('\\ud')) return json;
+  return json.replace(/\\\\|\\ud[89a-f][\da-f]{2}/g, (escape) => (escape.length === 2 ? escape : '\ufffd'));
+}
+
 /** Empty text, null and absence all mean that there is no news. */
 export function textIn(value: unknown): string {
   return typeof value === 'string' ? value : '';
+}
+
+export function isCount(value: unknown): value is number {
+  return Number.isSafeInteger(value) && (value as number) >= 0;
 }
 
 /** A reply that cannot be used. The message continues a sentence that starts with the model's name. */
