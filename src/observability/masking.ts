@@ -79,7 +79,8 @@ function isError(value: object): value is Error {
 
 /** Keeps what a log shows of an error. Its other properties may hold whole requests. */
 function maskedError(error: Error, mask: (part: unknown) => unknown): Error {
-  const copy = Object.create(Error.prototype, { constructor: { value: error.constructor } }) as Error;
+  const copy = Object.create(Error.prototype) as Error;
+  Object.defineProperty(copy, 'constructor', { value: error.constructor });
   for (const name of ['name', 'message', 'stack', 'cause', 'errors']) {
     if (name in error) Object.defineProperty(copy, name, { value: mask(Reflect.get(error, name)) });
   }

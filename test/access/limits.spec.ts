@@ -4,8 +4,9 @@ import { Quotas } from '../../src/access/quotas.js';
 import { limitsSchema } from '../../src/config/access-schema.js';
 import type { ModelRequest } from '../../src/core/model.js';
 import { until } from '../support/client.js';
+import { temporaryDirectory } from '../support/gateway.js';
 import { describeOnRedis, redisStore, stores } from '../support/stores.js';
-import { as, closeAll, obedientModel, smallRefund, startShop } from './harness.js';
+import { as, closeAll, closedLater, obedientModel, smallRefund, startShop } from './harness.js';
 
 afterEach(closeAll);
 
@@ -68,6 +69,17 @@ describe.each(stores)('on the $name store', (store) => {
     const shop = await start({ per_user: { ...hourly(1), daily_tokens: 300 }, tenants });
     expect(await statuses(shop, 'acme', 'ann', 'ann', 'ann', 'ann')).toEqual([200, 200, 200, 429]);
     expect(await statuses(shop, 'globex', 'ann', 'ann')).toEqual([200, 429]);
+  });
+
+  it('counts outlast a restart', async () => {
+    const directory = temporaryDirectory();
+    closedLater({ close: directory.remove });
+    const env = { DATA_DIR: directory.path, ...(await store.env()) };
+    const first = await start({ per_user: { daily_tokens: 200 } }, { env });
+    expect(await statuses(first, 'acme', 'ann')).toEqual([200]);
+    await first.close();
+    const second = await start({ per_user: { daily_tokens: 200 } }, { env });
+    expect(await statuses(second, 'acme', 'ann', 'ann')).toEqual([200, 429]);
   });
 
   it('a cost budget holds until midnight', async () => {
@@ -149,7 +161,7 @@ describe('quotas', () => {
   const payer = { tenant: 'acme', userId: 'ann' };
   const usage = { inputTokens: 60, outputTokens: 40 };
   const budget = limitsSchema.parse({ per_user: { daily_tokens: 100 } });
-  const storeThat = () => ({ count: jest.fn(async (_group: string, _counters: any) => [{ total: 0 }]) });
+  const storeThat = () => ({ count: jest.fn<(...args: any[]) => Promise<any>>(async () => [{ total: 0 }]) });
   beforeEach(() => void jest.useFakeTimers({ now: new Date('2030-01-01T12:00:00Z') }));
   afterEach(() => void jest.useRealTimers());
 

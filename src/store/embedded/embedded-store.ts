@@ -2,7 +2,7 @@ import { invalidTimes } from '../commit-times.js';
 import { listPage } from '../listing.js';
 import type { Commit, Counter, IndexEntry, IndexQuery, Selection, Snapshot, Store, Tally, Task } from '../store.js';
 import { taskTtlMs } from '../store.js';
-import { count } from './counters.js';
+import { Counters } from './counters.js';
 import { type Database, text } from './database.js';
 import { scanOf, writeIndexes } from './indexes.js';
 import { expiringTables } from './schema.js';
@@ -18,7 +18,11 @@ export class EmbeddedStore implements Store {
   // The database logs a failure, and the next round tries again.
   private readonly purging = setInterval(() => void this.purge().catch(() => undefined), purgeEveryMs).unref();
 
-  constructor(private readonly database: Database) {}
+  private readonly counters: Counters;
+
+  constructor(private readonly database: Database) {
+    this.counters = new Counters(database);
+  }
 
   read(key: string, selection: Selection): Promise<Snapshot> {
     const { database } = this;
@@ -60,7 +64,7 @@ export class EmbeddedStore implements Store {
   }
 
   count(group: string, counters: readonly Counter[]): Promise<Tally[]> {
-    return this.database.write(() => count(this.database, group, counters));
+    return this.database.read(() => this.counters.count(group, counters));
   }
 
   takeTasks(dueBy: number, retryAt: number, limit: number): Promise<Task[]> {
@@ -101,6 +105,7 @@ export class EmbeddedStore implements Store {
 
   close(): Promise<void> {
     clearInterval(this.purging);
+    this.counters.close();
     this.database.close();
     return Promise.resolve();
   }
