@@ -12,7 +12,7 @@ import type { Credentials } from './access/credentials.js';
 import { Quotas } from './access/quotas.js';
 import { discover } from './agents/discovery.js';
 import type { AgentRegistry } from './agents/registry.js';
-import { loadSettings, type Settings } from './config/settings.js';
+import { hasCredentials, loadSettings, type Settings } from './config/settings.js';
 import type { Logger } from './core/logger.js';
 import type { Tracer } from './core/tracing.js';
 import { Generation } from './generation.js';
@@ -26,6 +26,7 @@ import {
   readTraceContext,
 } from './observability/index.js';
 import { type AgentGatewayOptions, optionsToken, settingsToken } from './options.js';
+import type { Consumer } from './protocols/amqp/consumer.js';
 import { Reloader, type ReloadSource } from './reloader.js';
 import { Attendance } from './runs/attendance.js';
 import type { Query } from './runs/query.js';
@@ -63,6 +64,7 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnMod
   private currentMask: Mask;
   private readonly unmaskedLogger: Logger;
   private started?: Parts;
+  private consumer?: Consumer;
   private readonly resources: Resource[] = [];
 
   constructor(
@@ -127,11 +129,13 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnMod
   }
 
   /** Recovered runs start only now, when the services that their tools use are ready. */
-  onApplicationBootstrap(): void {
+  async onApplicationBootstrap(): Promise<void> {
     this.parts.runtime.start();
+    await this.consumeTasks();
   }
 
   async onModuleDestroy(): Promise<void> {
+    this.consumer?.stop();
     await this.started?.runtime.drain(this.settings.shutdownTimeoutMs);
   }
 
@@ -173,6 +177,22 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnMod
     this.currentMask = createMask(masking);
     this.started = { ...parts, generation, quotas: new Quotas(limits, parts.store) };
     return parts.runtime.reload(reloadableOf(generation, this.mask));
+  }
+
+  private async consumeTasks(): Promise<void> {
+    const { rabbitmq, sessions } = this.settings.file;
+    if (!rabbitmq) return;
+    const { Consumer } = await import('./protocols/amqp/consumer.js');
+    this.consumer = new Consumer({
+      settings: rabbitmq,
+      runs: this.runs,
+      store: this.parts.store,
+      logger: this.logger,
+      credentials: () => this.credentials,
+      guarded: () => this.options.authenticate !== undefined || hasCredentials(this.parts.generation.settings),
+      keyTtlMs: sessions.ttl,
+    });
+    await this.own(this.consumer).start();
   }
 
   private async exporters(): Promise<Tracer[]> {

@@ -31,6 +31,7 @@ function checkCredentials(settings: Settings, agents: readonly RunnableAgent[], 
     checkAgents(path, entry.agents);
   }
   checkAgents(['auth', 'jwt'], jwt?.agents);
+  checkAgents(['rabbitmq'], settings.file.rabbitmq?.agents);
 }
 
 function checkPrices({ file: { limits, models } }: Settings, agents: readonly RunnableAgent[], report: Report): void {

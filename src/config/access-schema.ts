@@ -7,12 +7,12 @@ export type Role = (typeof roles)[number];
 
 export const tenantPattern = /^[^\p{Cc}\p{Cs}]{1,128}$/u;
 
-const tenant = z.preprocess(
+export const tenant = z.preprocess(
   (value: string | number) => (typeof value === 'bigint' || Number.isSafeInteger(value) ? String(value) : value),
   text.regex(tenantPattern, 'A tenant has 1 to 128 characters, on one line'),
 );
 
-const agents = z.array(name).min(1, 'List at least one agent, or leave this out to allow all').optional();
+export const agents = z.array(name).min(1, 'List at least one agent, or leave this out to allow all').optional();
 
 const keySchema = z.strictObject({
   key: text.regex(/^[\x21-\x7e]*$/, 'A key goes into a header, so it can hold only printable ASCII without spaces'),

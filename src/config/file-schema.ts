@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { auditSchema, authSchema, limitsSchema, maskingSchema } from './access-schema.js';
 import { agentSchema } from './agent-schema.js';
+import { amqpSchema } from './amqp-schema.js';
 import { choice, httpUrl, name, text } from './fields.js';
 import { modelSchema } from './model-schema.js';
 import { toolName, toolSchema } from './tool-schema.js';
@@ -42,6 +43,7 @@ export const fileSchema = z.strictObject({
     })
     .prefault({}),
   webhooks: z.array(webhookSchema).default([]),
+  rabbitmq: amqpSchema.optional(),
   auth: authSchema,
   limits: limitsSchema,
   audit: auditSchema,

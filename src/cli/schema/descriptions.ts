@@ -37,5 +37,6 @@ export const descriptions: Readonly<Record<string, string>> = {
   'approvals.ttl': 'An approval unanswered for this long is denied.',
   background: 'Limits of the runs that POST /agent/runs starts.',
   webhooks: 'Where events are POSTed: signed as in Standard Webhooks, at least once.',
+  rabbitmq: 'Takes tasks from a RabbitMQ queue, and publishes their results.',
   auth: 'API keys and JWTs, beside GATEWAY_API_KEY.',
 };
