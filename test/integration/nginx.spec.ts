@@ -36,7 +36,9 @@ describeWith(['nginx'], 'behind nginx with examples/nginx.conf', () => {
     const port = await freePort();
     const example = readFileSync(inRepository('examples/nginx.conf'), 'utf8')
       .replace(':8080;', `:${(relay.address() as any).port};`)
-      .replace(':8000;', `:${port};`);
+      .replace(':8000;', `:${port};`)
+      // With nothing but proxy_pass, nginx speaks HTTP/1.0 to the gateway, and that is when it would buffer.
+      .replace('location / {', `location /defaults/ { proxy_pass ${gateway.url}/; }\n$&`);
     const paths = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((name) => `${name}_temp_path ${name};`);
     const config = `daemon off; pid nginx.pid; events {} http { access_log off; ${paths.join(' ')}\n${example}}`;
     directory = temporaryDirectory();
@@ -61,25 +63,28 @@ describeWith(['nginx'], 'behind nginx with examples/nginx.conf', () => {
     upstream.handler = () => 'Hello.';
   });
 
-  it('delivers each token before the model has sent the next', async () => {
-    const opened = new Promise<ReturnType<typeof openStream>>((resolve) => {
-      upstream.handler = (_body, _request, response) => resolve(openStream(response));
-    });
-    const stream = await client.stream('/agent/stream', { content: 'Hi' });
-    expect(stream.status).toBe(200);
-    const model = await opened;
+  it.each(['/agent/stream', '/defaults/agent/stream'])(
+    'delivers each token of %s before the next is sent',
+    async (path) => {
+      const opened = new Promise<ReturnType<typeof openStream>>((resolve) => {
+        upstream.handler = (_body, _request, response) => resolve(openStream(response));
+      });
+      const stream = await client.stream(path, { content: 'Hi' }, { signal: AbortSignal.timeout(30_000) });
+      expect(stream.status).toBe(200);
+      const model = await opened;
 
-    let sent = '';
-    for (const content of ['One', ' two', '\n\n', '三']) {
-      model.write(chunk({ content }));
-      sent += content;
-      await until(() => streamedText(stream.events) === sent);
-    }
-    model.end(chunk({}, 'stop') + event('[DONE]'));
+      let sent = '';
+      for (const content of ['One', ' two', '\n\n', '三']) {
+        model.write(chunk({ content }));
+        sent += content;
+        await until(() => streamedText(stream.events) === sent);
+      }
+      model.end(chunk({}, 'stop') + event('[DONE]'));
 
-    expect(stream.headers.server).toMatch(/^nginx/);
-    expect((await stream.done).at(-1)).toMatchObject({ event: 'run.finished', data: { data: { content: sent } } });
-  });
+      expect(stream.headers.server).toMatch(/^nginx/);
+      expect((await stream.done).at(-1)).toMatchObject({ event: 'run.finished', data: { data: { content: sent } } });
+    },
+  );
 
   it("reuses a pooled connection that sat idle for longer than Node's default keep-alive", async () => {
     await client.query({ content: 'Before' });
