@@ -69,7 +69,9 @@ public final class Transport implements Capability {
     if (LOST_IN_HEADER.matcher(id).find()) {
       throw new IllegalArgumentException("A decider's id cannot hold control characters or outer spaces.");
     }
-    boolean sendsUtf8 = client instanceof Client.Default && Charset.defaultCharset().equals(UTF_8);
+    // In newer versions of Feign, the default is Client.Default's superclass.
+    boolean isDefault = client instanceof Client.Default || client.getClass() == Client.Default.class.getSuperclass();
+    boolean sendsUtf8 = isDefault && Charset.defaultCharset().equals(UTF_8);
     if (sendsUtf8 || ASCII.matcher(id).matches()) return Collections.singleton(id);
     throw new IllegalArgumentException(
         "A decider's id that is not ASCII needs Feign's default HTTP client and -Dfile.encoding=UTF-8.");
