@@ -32,6 +32,17 @@ function reloader(gateway: AgentGateway, files: WatchedFiles, read: () => Settin
   return () => (latest = latest.then(reload));
 }
 
+/** Loading leaves some 50 MB of garbage, which an idle process would keep. Only this collection also shrinks the heap. */
+async function releaseStartUpMemory(): Promise<void> {
+  if (!process.features.inspector) return;
+  const { Session } = await import('node:inspector/promises');
+  // A session within the process: no port is opened.
+  const session = new Session();
+  session.connect();
+  await session.post('HeapProfiler.collectGarbage');
+  session.disconnect();
+}
+
 export async function run(): Promise<number> {
   // Unheard, SIGHUP ends the process. One that comes during start-up is made up for by the watch on the files.
   process.on('SIGHUP', () => undefined);
@@ -42,6 +53,7 @@ export async function run(): Promise<number> {
     return { settings, server: await startServer(settings, { logger: createLogger(settings.logLevel) }) };
   });
   const { logger } = server.gateway;
+  const stopped = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
 
   const checkModules = moduleWatch(files, logger);
   checkModules(settings);
@@ -52,12 +64,12 @@ export async function run(): Promise<number> {
   });
   const stopWatching = files.watch(reload);
   process.on('SIGHUP', () => void reload());
+  await releaseStartUpMemory();
   logger.info({ url: server.url, docs: `${server.url}/docs`, store: settings.store.kind }, 'listening');
 
   // A stray promise in a tool's code must not take every other run down with it.
   process.on('unhandledRejection', (error) => logger.error({ err: error }, 'unhandled rejection'));
-  const signal = await new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
-  logger.info({ signal }, 'shutting down');
+  logger.info({ signal: await stopped }, 'shutting down');
   stopWatching();
   await server.close();
   return exitCodes.ok;

@@ -73,7 +73,8 @@ export class Attendance {
         if (this.error) reject(this.error);
         else resolve(undefined);
       };
-      const timer = this.waitUntil === Infinity ? undefined : setTimeout(interrupt, this.waitUntil - Date.now());
+      const timer =
+        this.waitUntil === Infinity ? undefined : setTimeout(interrupt, Math.max(0, this.waitUntil - Date.now()));
       this.interrupt = interrupt;
       if (this.left) interrupt();
       const settle = (value: T): void => {

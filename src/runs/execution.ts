@@ -1,4 +1,4 @@
-import type { Agents, RunnableAgent } from '../core/agent.js';
+import type { RunnableAgent } from '../core/agent.js';
 import { GatewayError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
 import { Span, type Tracer } from '../core/tracing.js';
@@ -8,10 +8,10 @@ import { recall } from './agents/summary.js';
 import type { Attendance } from './attendance.js';
 import { endingAfter } from './ending.js';
 import { messagesOf } from './guidance.js';
-import type { Entry } from './journal/entries.js';
+import type { Entry, QuestionEntry } from './journal/entries.js';
 import { Journal } from './journal/journal.js';
 import { report } from './report.js';
-import type { Scope } from './scope.js';
+import type { Attempt, Scope } from './scope.js';
 import { advance, type Ending, LeaseLost, release } from './session/holding.js';
 import type { Run, SessionRecord } from './session/record.js';
 import { type RunState, type Session, stateOf } from './session/session.js';
@@ -21,12 +21,12 @@ import { Tenure } from './tenure.js';
 
 export interface ExecutionServices {
   readonly sessions: Sessions;
-  readonly agents: Agents;
+  /** Read once, so that a reload does not change an attempt under way. */
+  readonly current: () => Pick<Attempt, 'agents' | 'maskResult'>;
   readonly tracer: Tracer;
   readonly logger: Logger;
   readonly approvalTtlMs: number;
   readonly backgroundWaitMs: number;
-  readonly maskResult?: (text: string) => string;
 }
 
 /** One attempt at a run, from taking its lease to letting go. */
@@ -90,14 +90,17 @@ export class Execution {
   }
 
   private async execute(): Promise<RunState | undefined> {
-    const { agents, logger, backgroundWaitMs } = this.services;
+    const { logger, approvalTtlMs, backgroundWaitMs } = this.services;
+    const { agents, maskResult } = this.services.current();
     const { run, journal } = this;
     const agent = agents.find(run.agent);
     let error: GatewayError | undefined;
     let ending: Ending;
     try {
       if (!agent) throw new GatewayError('agent_not_found', `The agent ${run.agent} is no longer configured.`);
-      ending = { status: (await this.answer(agent)) ? 'completed' : 'waiting' };
+      ending = {
+        status: (await this.answer(agent, { agents, maskResult, logger, approvalTtlMs })) ? 'completed' : 'waiting',
+      };
     } catch (thrown) {
       error = GatewayError.from(thrown);
       ending = endingAfter({ error, run, agent, maxWaitMs: backgroundWaitMs }, journal);
@@ -110,30 +113,18 @@ export class Execution {
     return state;
   }
 
-  private async answer(agent: RunnableAgent): Promise<boolean> {
+  private async answer(
+    agent: RunnableAgent,
+    services: Pick<Attempt, 'agents' | 'maskResult' | 'logger' | 'approvalTtlMs'>,
+  ): Promise<boolean> {
     const { run, journal, tenure, span, attendance, controller } = this;
-    const { agents, logger, approvalTtlMs, maskResult } = this.services;
-    const [question] = journal.entries;
-    if (question?.kind !== 'question')
-      throw new Error(`The journal of run ${run.id} does not start with its question.`);
+    const { message, guidance, history: given, outputSchema } = journal.entries[0] as QuestionEntry;
     const { tenant, userId, sessionId } = span.scope;
     const caller = { tenant, userId, sessionId, timeZone: run.timeZone, metadata: run.metadata };
     const background = run.background === true;
     const remainingMs = agent.limits.timeoutMs - tenure.elapsedMs;
     const scope: Scope = {
-      attempt: {
-        runId: run.id,
-        caller,
-        guidance: question.guidance,
-        background,
-        journal,
-        tenure,
-        agents,
-        logger,
-        approvalTtlMs,
-        maskResult,
-        stages: 0,
-      },
+      attempt: { ...services, runId: run.id, caller, guidance, background, journal, tenure, stages: 0 },
       agent,
       path: '',
       depthLeft: agent.limits.maxDepth,
@@ -144,11 +135,8 @@ export class Execution {
     };
     const stopTimer = limitTime(controller, agent, remainingMs);
     try {
-      const history = question.history ? messagesOf(question.history, agent.name) : (await recall(scope, run)).messages;
-      return (
-        (await runAgent(scope, { history, message: question.message, outputSchema: question.outputSchema })) !==
-        undefined
-      );
+      const history = given ? messagesOf(given, agent.name) : (await recall(scope, run)).messages;
+      return (await runAgent(scope, { history, message, outputSchema })) !== undefined;
     } finally {
       stopTimer();
     }

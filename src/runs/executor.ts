@@ -56,11 +56,16 @@ export class Executor {
     return { ...updated, execution };
   }
 
+  /** Resolves when the attempts now under way have ended. */
+  async settled(): Promise<void> {
+    await Promise.all(Array.from(this.executions.values(), ({ outcome }) => outcome));
+  }
+
   /** Resolves when every lease is let go, which waits for writes in flight. */
   async handOver(error: GatewayError): Promise<void> {
     this.handedOver = error;
     for (const execution of this.executions.values()) execution.handOver(error);
-    while (!this.idle) await Promise.all([...this.executions.values()].map(({ outcome }) => outcome));
+    while (!this.idle) await this.settled();
     clearInterval(this.heartbeat);
   }
 

@@ -40,7 +40,6 @@ export type Reloadable = Pick<RuntimeParts, 'agents' | 'settings' | 'contextWind
 
 /** Generous, since the journal's JSON holds more than a model is sent. */
 const journalSizePerToken = 16;
-const historySizeFor = (contextWindow: number): number => Math.max(contextWindow, 128_000) * journalSizePerToken;
 
 /** One replica's runs, put together. */
 export class Runtime {
@@ -51,46 +50,42 @@ export class Runtime {
   private readonly background: Background;
   private readonly webhooks: Webhooks;
   private readonly sweeper: Sweeper;
-  private readonly swap: (parts: Reloadable) => void;
+  private current: Reloadable;
 
-  constructor({
-    store,
-    jobs,
-    agents,
-    tracer,
-    logger,
-    settings,
-    contextWindow,
-    audit,
-    quotas,
-    maskResult,
-  }: RuntimeParts) {
+  constructor(parts: RuntimeParts) {
+    const { store, jobs, tracer, logger, settings, audit, quotas } = parts;
     const { ttl: ttlMs, lease: leaseMs } = settings.sessions;
+    const current = (): Reloadable => this.current;
+    const historySize = (): number => Math.max(current().contextWindow, 128_000) * journalSizePerToken;
+    this.current = parts;
     const webhooks = (this.webhooks = new Webhooks(settings.webhooks, store, logger));
     const observers = [indexRuns(ttlMs), webhooks.observer, auditing(audit)];
-    const storing = { ttlMs, leaseMs, historySize: historySizeFor(contextWindow), observers };
-    const sessions = new Sessions(store, storing);
+    const sessions = new Sessions(store, { ttlMs, leaseMs, historySize, observers });
     const waits = { approvalTtlMs: settings.approvals.ttl, backgroundWaitMs: settings.background.max_wait };
     const reader = (this.reader = new RunReader(store, audit));
-    const executing = { sessions, agents, tracer, logger, maskResult, ...waits };
-    const executor = (this.executor = new Executor(executing, leaseMs));
+    const executor = (this.executor = new Executor({ sessions, current, tracer, logger, ...waits }, leaseMs));
     const follower = (this.follower = new Follower(sessions, reader, executor));
     const background = (this.background = new Background(jobs, executor, settings.background));
     this.sweeper = new Sweeper(store, executor, background, webhooks, logger);
-    const asking = { store, sessions, reader, executor, follower, background, agents, logger, quotas, keyTtlMs: ttlMs };
-    this.runs = new Runs(asking);
-    this.swap = (parts) => {
-      asking.agents = executing.agents = parts.agents;
-      executing.maskResult = parts.maskResult;
-      storing.historySize = historySizeFor(parts.contextWindow);
-      webhooks.configure(parts.settings.webhooks);
-    };
+    this.runs = new Runs({
+      store,
+      sessions,
+      reader,
+      executor,
+      follower,
+      background,
+      current,
+      logger,
+      quotas,
+      keyTtlMs: ttlMs,
+    });
   }
 
   /** An attempt at a run keeps the agents that it began with. Resolves when those now under way have ended. */
-  async reload(parts: Reloadable): Promise<void> {
-    this.swap(parts);
-    await Promise.all([...this.executor['executions'].values()].map(({ outcome }) => outcome));
+  reload(parts: Reloadable): Promise<void> {
+    this.current = parts;
+    this.webhooks.configure(parts.settings.webhooks);
+    return this.executor.settled();
   }
 
   start(): void {

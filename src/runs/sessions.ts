@@ -39,7 +39,7 @@ export interface SessionsOptions {
   readonly ttlMs: number;
   readonly leaseMs: number;
   /** How much of a journal a turn loads, as the length of its JSON. */
-  readonly historySize: number;
+  readonly historySize: () => number;
   readonly observers: readonly Observer[];
 }
 
@@ -158,7 +158,7 @@ export class Sessions {
     const append = change.entries.map(writeEntry);
     const version = change.record === vacant ? '' : randomHex(16);
     const kept = change.erase ? absentSession(key) : before;
-    const after = { ...grown(kept, change, sizeOf(append), this.options.historySize), version };
+    const after = { ...grown(kept, change, sizeOf(append), this.options.historySize()), version };
     const effects: Effects = { tasks: [], index: [], unindex: [], erasedIndexes: [] };
     for (const observe of this.options.observers) observe(before.record, after, change, effects);
 

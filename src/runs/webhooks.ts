@@ -24,7 +24,7 @@ interface WebhookEvent {
 }
 
 interface Delivery {
-  /** A digest of the URL, which may hold a secret. */
+  /** A digest of the URL, which may hold a secret, and of which entry with that URL it is. */
   readonly hook: string;
   readonly createdAt: number;
   readonly attempts: number;
@@ -46,8 +46,8 @@ export class Webhooks {
   }
 
   configure(settings: readonly WebhookSettings[]): void {
-    this.hooks = settings.map(({ url, secret, events }) => ({
-      id: digest([url]),
+    this.hooks = settings.map(({ url, secret, events }, index) => ({
+      id: digest([url, String(settings.slice(0, index).filter((earlier) => earlier.url === url).length)]),
       url,
       events,
       signer: new Webhook(secret),

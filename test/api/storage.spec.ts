@@ -140,7 +140,8 @@ describeOnRedis('Redis', () => {
     await shop.gateway.query(query);
     expect(await contents()).toContain('private words');
     await shop.gateway.delete(sessionPath(query.session_id));
-    expect((await contents()).match(/private.\w+/g)).toBeNull();
+    // The audit trail says whose session was deleted, and nothing more.
+    expect((await contents()).match(/private.\w+/g)?.sort()).toEqual(['private-session', 'private-user']);
   });
 
   it('answers 503 while it is down, and never carries out what was refused', async () => {

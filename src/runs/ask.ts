@@ -1,0 +1,111 @@
+import type { Quotas } from '../access/quotas.js';
+import type { Agents } from '../core/agent.js';
+import { GatewayError } from '../core/errors.js';
+import type { Logger } from '../core/logger.js';
+import type { Store } from '../store/store.js';
+import type { Attendance } from './attendance.js';
+import type { Background } from './background.js';
+import type { Executor, Started } from './executor.js';
+import type { Follower } from './follower.js';
+import { keyOf } from './ids.js';
+import { type Query, requestOf } from './query.js';
+import { RunError } from './run-error.js';
+import { type Admission, admit, keyReused, needsJob, type Request } from './session/admission.js';
+import { documentNames, unchanged } from './session/change.js';
+import { isFinished } from './session/record.js';
+import { type RunState, type Session, stateOf } from './session/session.js';
+import { cancel } from './session/turns.js';
+import { markReplied } from './session/upkeep.js';
+import type { Sessions } from './sessions.js';
+
+export interface AskServices {
+  readonly store: Store;
+  readonly sessions: Sessions;
+  readonly executor: Executor;
+  readonly follower: Follower;
+  readonly background: Background;
+  readonly current: () => { readonly agents: Agents };
+  readonly quotas: () => Pick<Quotas, 'refusal'>;
+  readonly logger: Logger;
+  readonly keyTtlMs: number;
+}
+
+/** The way of one query: it is admitted, its caller waits for the run, and the reply is noted for later retries. */
+export async function ask(services: AskServices, query: Query, attendance: Attendance): Promise<RunState> {
+  const { sessions, background, follower, logger } = services;
+  const request = requestOf(query, services.current().agents, attendance);
+  attendance.asked = true;
+  const { session, change, execution } = await admitRequest(services, request, attendance);
+  const { runId, as } = change;
+  const admitted = unfinishedIn(session, runId);
+  if (as === 'blocked' && admitted) {
+    const message = 'This session waits for an approval. Decide it, or send this message with supersede: true.';
+    throw new RunError('approval_pending', message, admitted);
+  }
+  attendance.onAdmitted?.(runId);
+  if (as === 'joined') {
+    logger.info({ trace_id: attendance.trace.traceId, run_id: runId }, 'retry joined its run');
+  } else if (query.background && admitted) {
+    if (admitted.run === session.record.runs[0]) await background.schedule(session.record);
+    if (attendance.over) return admitted;
+  } else if (attendance.streams && !request.key) {
+    attendance.onLeave = () => void abandon(sessions, runId).catch(() => undefined);
+    if (attendance.left) attendance.onLeave();
+  }
+
+  const state = await follower.follow(runId, attendance, { drives: true, execution }).catch((error: unknown) => {
+    // The run goes on without this caller, who needs its ids to find it again.
+    const known = unfinishedIn(execution?.tenure.session ?? session, runId);
+    throw known && error instanceof GatewayError && error.status === 503
+      ? new RunError(error.error, error.message, known)
+      : error;
+  });
+  attendance.onLeave = undefined;
+  if (attendance.left) return state;
+  // The stream that this request repeats was closed, which cancelled the run that it had joined.
+  if (as === 'joined' && admitted && state.run.cancel === 'left' && isFinished(state.run))
+    return ask(services, query, attendance);
+  if (!state.run.replied) await sessions.update(session.key, ({ record }) => markReplied(record, runId, true));
+  return state;
+}
+
+/** Stops a run whose stream was closed, so that the same request continues it. One that waits for a person stays. */
+export async function abandon(sessions: Sessions, runId: string): Promise<void> {
+  await sessions.update(keyOf(runId), ({ record }, moment) => {
+    const waits = record.runs.some(({ id, status }) => id === runId && status === 'waiting');
+    return waits ? unchanged(record) : cancel(unchanged(record), runId, 'left', moment);
+  });
+}
+
+function unfinishedIn(session: Session, runId: string): RunState | undefined {
+  const run = session.record.runs.find(({ id }) => id === runId);
+  return run && stateOf(session, run);
+}
+
+async function admitRequest(
+  services: AskServices,
+  unclaimed: Request,
+  attendance: Attendance,
+): Promise<Started<Admission>> {
+  const { executor, background, quotas } = services;
+  let request = unclaimed.key ? await claim(services, unclaimed, unclaimed.key.hash) : unclaimed;
+  const refusal = (needsJob(request) ? await background.refusal() : undefined) ?? (await quotas().refusal(request));
+  if (refusal) request = { ...request, refusal };
+  const documents = request.key && [documentNames.key(request.key.hash)];
+  return executor.update(
+    keyOf(request.run.id),
+    ({ record, log }, moment) => admit(record, log, request, moment),
+    attendance,
+    documents,
+  );
+}
+
+/** A key belongs to one body, whichever session another body names. */
+async function claim({ store, keyTtlMs }: AskServices, request: Request, hash: string): Promise<Request> {
+  const { fingerprint, createdAt } = request.run;
+  const earlier = await store.claim(hash, `${fingerprint} ${createdAt}`, keyTtlMs);
+  if (earlier === undefined) return request;
+  const [claimedFor, claimedAt] = earlier.split(' ');
+  if (claimedFor !== fingerprint) throw keyReused();
+  return { ...request, key: { hash, claimedAt: Number(claimedAt) } };
+}
