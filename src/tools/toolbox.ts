@@ -15,7 +15,6 @@ import { ParameterCompiler } from './parameters.js';
 import { Place } from './place.js';
 import { compilePolicy } from './policy.js';
 import type { OpenProvider } from './sources/provider.js';
-import { Source } from './sources/source.js';
 import { Sources } from './sources/sources.js';
 
 /** The kinds of source, by their key in an entry. A kind's code is loaded when an entry uses it. */
@@ -77,6 +76,7 @@ export class Toolbox {
       return;
     }
     const { openProvider } = await importKind();
+    const { Source } = await import('./sources/source.js');
     const headers = headerSet({ ...entry.headers, ...entry.mcp?.headers }, name, place.at('headers'));
     const provider = openProvider({ entry, headers, client: this.client, directory: this.settings.directory });
     const breaker = this.breaker(name, entry);
