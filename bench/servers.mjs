@@ -3,12 +3,16 @@
 // A row with a `peer` runs that file; any other runs the gateway, with its journal and logs on.
 //   environment   variables beside PORT, UPSTREAM_URL, REDIS_URL and DATA_DIR; undefined removes one
 //   load          more arguments for load.mjs
+//   protocol      asks by another protocol than the native one
 //   exportsSpans  sends OTLP to the sink, which must then have seen every run
 export const servers = {
   gateway: { title: 'agent-gateway, defaults' },
   idempotent: { title: 'agent-gateway, Idempotency-Key on every request', load: ['--idempotency-keys'] },
   otlp: { title: 'agent-gateway, OTLP export', exportsSpans: true },
   embedded: { title: 'agent-gateway, embedded store', environment: { REDIS_URL: undefined } },
+  openai: { title: 'agent-gateway, OpenAI protocol', protocol: true, load: ['--dialect', 'dialects/openai.mjs'] },
+  mcp: { title: 'agent-gateway, MCP 2026', protocol: true, load: ['--dialect', 'dialects/mcp.mjs'] },
+  'mcp-2025': { title: 'agent-gateway, MCP 2025', protocol: true, load: ['--dialect', 'dialects/mcp-2025.mjs'] },
   'plain-nest': { title: 'Hand-written Nest', peer: 'peers/plain-nest.mjs' },
   'ai-sdk': { title: 'Vercel AI SDK', peer: 'peers/ai-sdk.mjs' },
   'openai-agents': { title: 'OpenAI Agents', peer: 'peers/openai-agents.mjs' },
@@ -19,10 +23,15 @@ export const servers = {
 const ratioTo = (peer, workload) => (own, all) =>
   all[peer]?.workloads[workload]?.cpu_ms_per_turn / own.workloads[workload]?.cpu_ms_per_turn;
 
-/** Each is shown for every gateway row. `value` takes that row's results and all rows'. */
+const ratioToNative = (workload) => (own, all, row) =>
+  row.protocol ? 1 / ratioTo('gateway', workload)(own, all) : undefined;
+
+/** Each is shown for every gateway row. `value` takes that row's results, all rows' and the row. */
 export const goals = [
   { title: 'AI SDK ÷ this, tool', value: ratioTo('ai-sdk', 'tool'), atLeast: 2, digits: 2 },
   { title: 'Nest ÷ this, stream', value: ratioTo('plain-nest', 'stream'), atLeast: 2, digits: 2 },
+  { title: 'this ÷ native, tool', value: ratioToNative('tool'), atMost: 1.5, digits: 2 },
+  { title: 'this ÷ native, stream', value: ratioToNative('stream'), atMost: 1.5, digits: 2 },
   { title: 'idle MB', value: (own) => own.idleMb, atMost: 160, digits: 0 },
   { title: 'stored bytes per turn', value: (own) => own.storedBytes, atMost: 2048, digits: 0 },
 ];

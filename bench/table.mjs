@@ -2,9 +2,9 @@ import { goals, servers } from './servers.mjs';
 
 const figure = (value, digits) => (Number.isFinite(value) ? value.toFixed(digits) : '–');
 
-function goalCell({ value, atLeast = -Infinity, atMost = Infinity, digits }, own, all, isPeer) {
-  const measured = value(own, all);
-  if (isPeer) return atMost < Infinity ? figure(measured, digits) : '';
+function goalCell({ value, atLeast = -Infinity, atMost = Infinity, digits }, own, all, row) {
+  const measured = value(own, all, row);
+  if (row.peer) return atMost < Infinity ? figure(measured, digits) : '';
   if (!Number.isFinite(measured)) return '–';
   return `${figure(measured, digits)} ${measured >= atLeast && measured <= atMost ? 'met' : 'MISSED'}`;
 }
@@ -26,7 +26,7 @@ export function table(results, workloads) {
     figure(own.workloads[main]?.p50_ms, 1),
     figure(own.workloads[main]?.p99_ms, 1),
     figure(own.workloads[main]?.redis_cpu_ms_per_turn, 2),
-    ...goals.map((goal) => goalCell(goal, own, results, Boolean(servers[name].peer))),
+    ...goals.map((goal) => goalCell(goal, own, results, servers[name])),
   ]);
   const widths = head.map((_, column) => Math.max(...[head, ...rows].map((row) => row[column].length)));
   const line = (cells) => `| ${cells.map((cell, column) => cell.padEnd(widths[column])).join(' | ')} |`;
