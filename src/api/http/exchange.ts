@@ -65,16 +65,12 @@ export class Exchange {
 
   /** The tenant, and the user that the credentials fix or that the request names. */
   viewer(named?: string): Viewer {
-    const header = this.idHeader('X-User-Id');
-    if (named !== undefined && header !== undefined && named !== header) {
-      throw new GatewayError('invalid_request', 'user_id and X-User-Id name different users. Send one of them.');
-    }
-    return viewerOf(this.admitted, named ?? header);
+    return viewerOf(this.admitted, this.user(named));
   }
 
   /** The whole tenant. The user is only the one who acts. */
-  overseer(): Viewer {
-    return overseerOf(this.admitted, this.idHeader('X-User-Id'));
+  overseer(named?: string): Viewer {
+    return overseerOf(this.admitted, this.user(named));
   }
 
   /** Makes this caller wait for a run, for as long as its connection is open. */

@@ -52,8 +52,7 @@ public interface GatewayApi {
   @RequestLine(value = "GET /approvals/{id}", decodeSlash = false)
   Approval getApproval(@Param(value = "id", expander = InUrl.class) String approvalId);
 
-  @RequestLine(value = "POST /approvals/{id}", decodeSlash = false)
-  @Headers("X-User-Id: {user}")
+  @RequestLine(value = "POST /approvals/{id}?user_id={user}", decodeSlash = false)
   Run decide(
       @Param(value = "id", expander = InUrl.class) String approvalId,
       Decision decision,
