@@ -165,7 +165,7 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnMod
     const tracers = [...(options.tracers ?? []), ...(await this.exporters())].map((one) => maskedTracer(one, mask));
     const tracer = combineTracers(tracers, logger);
     const { store, jobs } = await openStore(settings.store, logger);
-    this.resources.push(store, jobs);
+    this.resources.push(store, jobs, { close: async () => this.started?.quotas.close() });
     const audit = new AuditTrail(store, settings.file.audit.ttl, mask);
     const runtime = new Runtime({ store, jobs, tracer, logger, audit, quotas, ...reloadableOf(generation, mask) });
     this.started = { store, runtime, audit, reloader, generation, quotas: new Quotas(settings.file.limits, store) };

@@ -168,12 +168,13 @@ describe('quotas', () => {
   it.each([
     [limitsSchema.parse({}), 0],
     [limitsSchema.parse({ per_user: hourly(5) }), 1],
-    [limitsSchema.parse({ per_user: { daily_tokens: 900 } }), 3],
+    [limitsSchema.parse({ per_user: { daily_tokens: 900 } }), 2],
   ])('cost a turn with two model calls few commands: %#', async (limits, commands) => {
     const store = storeThat();
     const quotas = new Quotas(limits, store);
     await quotas.refusal(payer);
     for (let step = 0; step < 2; step++) await quotas.check(payer).then(() => quotas.spend(payer, usage));
+    await jest.advanceTimersByTimeAsync(1000);
     expect(store.count).toHaveBeenCalledTimes(commands);
   });
 
@@ -187,12 +188,23 @@ describe('quotas', () => {
     expect(store.count.mock.calls.map(([, [{ add }]]) => add)).toEqual([0, 100, 100]);
   });
 
+  it("see other replicas' usage before a later model call, and add what they have not sent yet", async () => {
+    const store = storeThat();
+    const quotas = new Quotas(limitsSchema.parse({ per_user: { daily_tokens: 500 } }), store);
+    await quotas.check(payer);
+    store.count.mockResolvedValue([{ total: 450 }]);
+    await jest.advanceTimersByTimeAsync(300);
+    quotas.spend(payer, usage);
+    await expect(quotas.check(payer)).rejects.toMatchObject({ error: 'budget_exhausted' });
+  });
+
   it('count each day apart', async () => {
     const store = storeThat();
     const quotas = new Quotas(budget, store);
     for (const time of ['01T12:00:00', '01T23:59:59', '02T00:00:00']) {
       jest.setSystemTime(new Date(`2030-01-${time}Z`));
       quotas.spend(payer, usage);
+      await quotas.close();
     }
     const [noon, late, next] = store.count.mock.calls.map(([, [{ name }]]) => name);
     expect([late === noon, next === noon]).toEqual([true, false]);
