@@ -19,6 +19,7 @@ services:
       HOST: 0.0.0.0
       PORT: 8080
       REDIS_URL: redis://redis:6379
+      RABBITMQ_URL: ${RABBITMQ_URL:-amqp://gateway:${RABBITMQ_PASSWORD:-}@rabbitmq}
       OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4318
       OTEL_EXPORTER_OTLP_PROTOCOL: http/protobuf
       SHUTDOWN_TIMEOUT: 25s
@@ -53,5 +54,26 @@ services:
     ports:
       - 127.0.0.1:16686:16686
 
+  # docker compose --profile rabbitmq up, with a gateway.yaml that has: rabbitmq: { url: '${RABBITMQ_URL}' }
+  rabbitmq:
+    profiles: [rabbitmq]
+    image: rabbitmq:4-management-alpine
+    restart: unless-stopped
+    # The broker keeps its data under its host name.
+    hostname: rabbitmq
+    environment:
+      RABBITMQ_DEFAULT_USER: gateway
+      RABBITMQ_DEFAULT_PASS: ${RABBITMQ_PASSWORD:-}
+    entrypoint:
+      - sh
+      - -c
+      - ': "$${RABBITMQ_DEFAULT_PASS:?Set RABBITMQ_PASSWORD in .env}" && exec docker-entrypoint.sh rabbitmq-server'
+    ports:
+      - 127.0.0.1:5672:5672
+      - 127.0.0.1:15672:15672
+    volumes:
+      - rabbitmq-data:/var/lib/rabbitmq
+
 volumes:
   redis-data:
+  rabbitmq-data:
