@@ -17,6 +17,8 @@ export interface Supplies {
   /** Those that are defined in code. */
   readonly models?: readonly Model[];
   readonly agents?: readonly DiscoveredAgent[];
+  /** Reaches no remote tool source, and starts no MCP server. */
+  readonly offline?: boolean;
 }
 
 const modelsIn = ({ file }: Settings): unknown => Object.entries(file.models);
@@ -38,14 +40,14 @@ export class Generation {
 
   /** Shares with `earlier` what has not changed: the models' breakers and queues, and the keys fetched for JWTs. */
   static async build(settings: Settings, supplies: Supplies, earlier?: Generation): Promise<Generation> {
-    const { logger, quotas } = supplies;
+    const { logger, quotas, offline } = supplies;
     const unchanged = (part: (settings: Settings) => unknown): Generation | undefined =>
       earlier && isDeepStrictEqual(part(earlier.settings), part(settings)) ? earlier : undefined;
     const models = unchanged(modelsIn)?.models ?? new Models(settings.file.models, supplies.models ?? [], logger);
     let agents: AgentRegistry | undefined;
     try {
       const budgeted = withBudgets(models, settings.file.models, quotas);
-      agents = await AgentRegistry.load(settings, supplies.agents ?? [], budgeted, logger);
+      agents = await AgentRegistry.load(settings, supplies.agents ?? [], budgeted, logger, { offline });
       checkAccess(settings, agents.list());
       return new Generation(settings, agents, unchanged(accessIn)?.credentials ?? credentialsOf(settings), models);
     } catch (error) {

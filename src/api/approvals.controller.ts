@@ -4,7 +4,7 @@ import { AgentGateway } from '../gateway.js';
 import type { Page } from '../runs/paging.js';
 import type { PauseView, RunView } from '../runs/views.js';
 import { envelopes } from './dto/envelopes.js';
-import { ApprovalsQueryDto, DecisionDto } from './dto/requests.js';
+import { ApprovalsQueryDto, DecisionDto, UserQueryDto } from './dto/requests.js';
 import { Roles } from './http/access.guard.js';
 import { Exchange, Http } from './http/exchange.js';
 import { ValidBody, ValidQuery } from './http/validation.pipe.js';
@@ -47,11 +47,17 @@ export class ApprovalsController {
     @Http() exchange: Exchange,
     @Param('id') id: string,
     @ValidBody(DecisionDto) body: DecisionDto,
+    @ValidQuery(UserQueryDto) query: UserQueryDto,
   ): Promise<RunView> {
     const decision = { verdict: body.decision === 'approve' ? 'approved' : 'denied', reason: body.reason } as const;
     return runReply(
       exchange,
-      await this.gateway.runs.decide(exchange.overseer(), id, decision, exchange.attend(waitOf(body.wait_seconds))),
+      await this.gateway.runs.decide(
+        exchange.overseer(query.user_id),
+        id,
+        decision,
+        exchange.attend(waitOf(body.wait_seconds)),
+      ),
     );
   }
 }

@@ -1,5 +1,6 @@
 import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
 import { IsBoolean, IsDefined, IsIn, IsString, Matches, MaxLength } from 'class-validator';
+import { isObject } from '../../core/json.js';
 import { contentRule, maxIdLength, metadataRule, schemaRule, timeZoneRule } from '../../runs/query-rules.js';
 import { type RunStatus, runStatuses } from '../../runs/session/record.js';
 import { Convert, IsId, IsWithin, Rule } from './rules.js';
@@ -69,6 +70,8 @@ export class QueryDto {
     additionalProperties: true,
     description: 'A JSON Schema. The object that matches it comes back as `structured`.',
   })
+  // A generated Java client sends an empty map for one that was never set.
+  @Convert((value) => (isObject(value) && Object.keys(value).length === 0 ? undefined : value))
   @Rule('isSchema', schemaRule)
   output_schema?: Record<string, unknown>;
 }

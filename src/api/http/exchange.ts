@@ -82,6 +82,12 @@ export class Exchange {
     return attendance;
   }
 
+  private user(named?: string): string | undefined {
+    const header = this.idHeader('X-User-Id');
+    if (named === undefined || header === undefined || named === header) return named ?? header;
+    throw new GatewayError('invalid_request', 'user_id and X-User-Id name different users. Send one of them.');
+  }
+
   private get admitted(): Principal {
     if (!this.principal) throw new Error('This route has no guard.');
     return this.principal;

@@ -35,7 +35,11 @@ export async function run({ switches }: Invocation): Promise<number> {
   const storeName = await checkStore(settings.store);
   await checkTelemetry(settings);
   const warnings: Finding[] = [];
-  const generation = await Generation.build(settings, { logger: collecting('configuration', warnings), quotas });
+  const generation = await Generation.build(settings, {
+    logger: collecting('configuration', warnings),
+    quotas,
+    offline: !switches.has('connect'),
+  });
   try {
     const agents = counted(generation.agents.list().length, 'agent');
     const detail = `${agents}, ${counted(Object.keys(settings.file.models).length, 'model')}, ${storeName}`;
