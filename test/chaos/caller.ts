@@ -108,7 +108,7 @@ export class Caller {
       if (!client) continue;
       const from = Date.now();
       const { error, data } = await this.attempt(client, request);
-      if (data && error !== 'approval_pending') {
+      if (data && !passingErrors.has(error!)) {
         this.runIds.add(data.run_id);
         return data;
       }

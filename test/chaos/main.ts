@@ -7,6 +7,8 @@ import type { Tally } from './tally.js';
 import { measureTimings } from './timings.js';
 
 const examplesShown = 5;
+/** For the last turns and the checks, which take long only when the gateway has stopped answering. */
+const closingMinutes = 10;
 
 function report({ counts, violations }: Tally) {
   for (const name of Object.keys(counts).sort()) console.log(`${String(counts[name]).padStart(8)}  ${name}`);
@@ -40,6 +42,11 @@ async function main() {
     if (!/^\d+$/.test(values[name])) throw new Error(`--${name} takes a whole number, not "${values[name]}".`);
     return Number(values[name]);
   }) as [number, number, number, number];
+  const giveUp = () => {
+    console.error(`The checks had not ended ${closingMinutes} minutes after the time limit.`);
+    process.exit(1);
+  };
+  setTimeout(giveUp, (minutes + closingMinutes) * 60_000);
   const onProgress = (sent: number, struck: number) => {
     if (struck % 10 === 0) console.error(`${Math.round(process.uptime())} s: ${sent} turns, ${struck} faults`);
   };
