@@ -12,8 +12,8 @@ const routingHeaders = ['cc', 'bcc'];
 
 /** Without `user_id`, which the broker checks against the connection's, and without `expiration`. */
 function copyOf(task: Message, withheld: readonly string[], added: object = {}): Options.Publish {
-  const { contentType, contentEncoding, headers = {}, timestamp, type, appId } = task.properties as Options.Publish;
-  const kept = Object.entries(headers as object).filter(([name]) => !withheld.includes(name.toLowerCase()));
+  const { contentType, contentEncoding, timestamp, type, appId } = task.properties as Options.Publish;
+  const kept = Object.entries(task.properties.headers ?? {}).filter(([name]) => !withheld.includes(name.toLowerCase()));
   return {
     ...{ contentType, contentEncoding, timestamp, type, appId },
     messageId: propertyOf(task, 'messageId'),

@@ -57,7 +57,9 @@ export class Worker {
 
   take(message: Message): void {
     const task: Promise<void> = this.handle(message)
-      .catch((error: unknown) => void (this.retrying.signal.aborted || this.complain(error)))
+      .catch((error: unknown) => {
+        if (!this.retrying.signal.aborted) this.complain(error);
+      })
       .finally(() => this.tasks.delete(task));
     this.tasks.add(task);
   }
