@@ -4,6 +4,7 @@ export const errorCodes = {
   invalid_json: 40002,
   missing_caller_value: 40003,
   context_overflow: 40004,
+  invalid_media: 40005,
   unauthorized: 40101,
   forbidden: 40301,
   not_found: 40401,
@@ -17,6 +18,7 @@ export const errorCodes = {
   workflow_changed: 40904,
   run_deleted: 41001,
   body_too_large: 41301,
+  media_too_large: 41302,
   unsupported_media_type: 41501,
   idempotency_key_reused: 42201,
   step_limit: 42202,
@@ -40,6 +42,7 @@ export const errorCodes = {
   shutting_down: 50303,
   upstream_busy: 50304,
   auth_unavailable: 50305,
+  media_busy: 50306,
   run_timeout: 50401,
 } as const;
 
