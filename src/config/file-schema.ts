@@ -3,6 +3,7 @@ import { auditSchema, authSchema, limitsSchema, maskingSchema } from './access-s
 import { agentSchema } from './agent-schema.js';
 import { amqpSchema } from './amqp-schema.js';
 import { choice, httpUrl, name, text } from './fields.js';
+import { mediaSchema } from './media-schema.js';
 import { modelSchema } from './model-schema.js';
 import { toolName, toolSchema } from './tool-schema.js';
 import { count, duration, timeout } from './values.js';
@@ -42,6 +43,7 @@ export const fileSchema = z.strictObject({
       max_wait: duration.prefault('1h'),
     })
     .prefault({}),
+  media: mediaSchema,
   webhooks: z.array(webhookSchema).default([]),
   rabbitmq: amqpSchema.optional(),
   auth: authSchema,
