@@ -68,7 +68,7 @@ export async function run(): Promise<number> {
   logger.info({ url: server.url, docs: `${server.url}/docs`, store: settings.store.kind }, 'listening');
 
   // A stray promise in a tool's code must not take every other run down with it.
-  process.on('unhandledRejection', (error) => logger.error({ err: error }, 'unhandled rejection'));
+  process.on('unhandledRejection', (error) => server.gateway.logger.error({ err: error }, 'unhandled rejection'));
   logger.info({ signal: await stopped }, 'shutting down');
   stopWatching();
   await server.close();
