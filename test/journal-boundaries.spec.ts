@@ -62,8 +62,8 @@ describe.each(['embedded', ...(hasRedis ? ['redis'] : [])])('a run whose replica
     directory.remove();
   });
 
-  async function scenario(commits: number, applied: boolean) {
-    const name = `${commits}-${applied}`;
+  async function scenario(commits: number, applied: boolean, idempotencyKey?: string) {
+    const name = `${commits}-${applied}-${idempotencyKey}`;
     const env = { DATA_DIR: `${directory.path}/${name}`, REDIS_URL: redis?.url, REDIS_PREFIX: name };
     const settings = loadSettings({ config: { sessions: { lease: '2s' } }, env, requireModel: false });
     const asked: number[] = [];
@@ -75,7 +75,7 @@ describe.each(['embedded', ...(hasRedis ? ['redis'] : [])])('a run whose replica
         description: tool,
         input: z.object({}),
         effect: effects[tool] ?? 'write',
-        approval: tool === 'refund',
+        approval: tool === 'refund' && idempotencyKey !== undefined,
         timeout: '1s',
         run: (_args, { idempotencyKey: key }) => ledger.push({ tool, key }),
       }),
@@ -103,7 +103,7 @@ describe.each(['embedded', ...(hasRedis ? ['redis'] : [])])('a run whose replica
     /** What a client does: asks with its key, and approves what it is asked to. */
     const converse = async ({ runs }: Runtime) => {
       const attend = () => new Attendance({ trace: readTraceContext(undefined, undefined) });
-      const query = { ...viewer, sessionId: 's', content: 'Go.', idempotencyKey: 'k' };
+      const query = { ...viewer, sessionId: 's', content: 'Go.', idempotencyKey };
       let run = runView(await runs.ask(query, attend()));
       while (run.pending[0])
         run = runView(await runs.decide(viewer, run.pending[0].id, { verdict: 'approved' }, attend()));
@@ -112,21 +112,24 @@ describe.each(['embedded', ...(hasRedis ? ['redis'] : [])])('a run whose replica
 
     let died = false;
     const first = new Runtime({ ...parts, store: dying(store, commits, applied, () => (died = true)) });
-    await converse(first).catch((error) => expect(error.error).toBe('store_unavailable'));
+    const delivered = await converse(first).catch((error) => expect(error.error).toBe('store_unavailable'));
     await first.drain(0);
     const second = new Runtime({ ...parts, store });
     second.start();
-    const run = await converse(second);
+    const run = delivered ?? (await converse(second));
     const { items: messages } = await second.reader.messages(viewer, 's', { limit: 100 });
     await second.drain(0);
     for (const resource of [jobs, store, agents, models]) await resource.close();
     return { died, run, ledger, asked, messages, applied };
   }
 
-  it('goes on from every boundary of its journal, and repeats no finished step and no write', async () => {
+  it.each([
+    ['with a key and an approval', 'k'],
+    ['without a key', undefined],
+  ])('goes on from every boundary of its journal, %s, and repeats no finished step or write', async (_case, key) => {
     const boundaries = Array.from({ length: 16 }, (_, index) => index + 1);
     const outcomes = await Promise.all(
-      boundaries.flatMap((commits) => [scenario(commits, false), scenario(commits, true)]),
+      boundaries.flatMap((commits) => [scenario(commits, false, key), scenario(commits, true, key)]),
     );
 
     // The last of them outlive the run, so every boundary has been tried.

@@ -35,6 +35,7 @@ export async function ask(services: AskServices, query: Query, attendance: Atten
   const { sessions, background, follower, logger } = services;
   const request = requestOf(query, services.current().agents, attendance);
   attendance.asked = true;
+  attendance.keyless = !request.key;
   const { session, change, execution } = await admitRequest(services, request, attendance);
   const { runId, as } = change;
   const admitted = unfinishedIn(session, runId);
@@ -65,7 +66,9 @@ export async function ask(services: AskServices, query: Query, attendance: Atten
   // The stream that this request repeats was closed, which cancelled the run that it had joined.
   if (as === 'joined' && admitted && state.run.cancel === 'left' && isFinished(state.run))
     return ask(services, query, attendance);
-  if (!state.run.replied) await sessions.update(session.key, ({ record }) => markReplied(record, runId, true));
+  // The reply goes out even if this fails: it may have been stored, and a retry would then be a new turn.
+  if (!state.run.replied)
+    await sessions.update(session.key, ({ record }) => markReplied(record, runId, true)).catch(() => undefined);
   return state;
 }
 

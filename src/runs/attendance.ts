@@ -21,6 +21,8 @@ export class Attendance {
   left = false;
   /** It asked for the run, unlike an approver or a listener, so a reply to it is the reply to the question. */
   asked = false;
+  /** Its retry would be known only by its words. */
+  keyless = false;
   onLeave?: () => void;
   /** Told which run its query became or joined. */
   onAdmitted?: (runId: string) => void;
@@ -63,6 +65,11 @@ export class Attendance {
     this.left = true;
     this.error = error;
     this.interrupt?.();
+  }
+
+  /** A caller that was sent away is shown no more steps, so it must get the error and not a finished run. */
+  throwIfDismissed(): void {
+    if (this.error) throw this.error;
   }
 
   /** Resolves to nothing when the caller stops waiting first. */

@@ -1,5 +1,6 @@
 import type { RunnableAgent } from '../core/agent.js';
 import type { ErrorName, GatewayError } from '../core/errors.js';
+import { hasWrites } from './journal/entries.js';
 import type { Journal } from './journal/journal.js';
 import type { Ending } from './session/holding.js';
 import type { Run } from './session/record.js';
@@ -41,8 +42,7 @@ export function endingAfter({ error, run, agent, maxWaitMs }: Failure, journal: 
     const blocks = [{ type: 'text', text: agent.fallbackReply }] as const;
     journal.add({ kind: 'fallback', at, message: { role: 'assistant', sender: agent.name, receiver: 'user', blocks } });
     // The reply invites a retry, which must not make the run's writes a second time.
-    const wrote = journal.entries.some((entry) => entry.kind === 'start' && entry.effect !== 'read');
-    return { status: 'completed', degraded: true, resumable: wrote || undefined };
+    return { status: 'completed', degraded: true, resumable: hasWrites(journal.entries) || undefined };
   }
   if (refusals.has(name)) journal.add({ kind: 'withheld', at });
   const final = refusals.has(name) || limits.has(name);

@@ -8,7 +8,7 @@ import { recall } from './agents/summary.js';
 import type { Attendance } from './attendance.js';
 import { endingAfter } from './ending.js';
 import { messagesOf } from './guidance.js';
-import type { Entry, QuestionEntry } from './journal/entries.js';
+import { type Entry, hasWrites, type QuestionEntry } from './journal/entries.js';
 import { Journal } from './journal/journal.js';
 import { report } from './report.js';
 import type { Attempt, Scope } from './scope.js';
@@ -152,10 +152,12 @@ export class Execution {
 
   private async release(ending: Ending): Promise<RunState | undefined> {
     const { tenure, attendance } = this;
+    // This commit can be stored and still end in a 503. The retry must then join the run, not repeat its writes.
+    const replies = attendance?.asked === true && !(attendance.keyless && hasWrites(this.journal.entries));
     let run: Run | undefined;
     await this.journal.close(async (entries) => {
       const change = await tenure.commit(entries, (record, progress, moment) =>
-        release(record, progress, ending, attendance?.asked === true && !attendance.left, moment),
+        release(record, progress, ending, replies && !attendance.left, moment),
       );
       run = change.ended[0] ?? change.record.runs[0];
     });

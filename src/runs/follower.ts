@@ -61,6 +61,7 @@ export class Follower {
       try {
         state = await this.reader.state(runId, state);
         if (!state) throw new GatewayError('run_cancelled', 'The run was cancelled, because its session was deleted.');
+        attendance.throwIfDismissed();
         attendance.show(state);
         const [head] = state.record.runs;
         if (isSettled(state) || attendance.over) return state;

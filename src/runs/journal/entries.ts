@@ -132,6 +132,10 @@ export function isPause(entry: Entry): entry is PauseEntry {
   return entry.kind === 'approval' || entry.kind === 'ask';
 }
 
+export function hasWrites(entries: readonly Entry[]): boolean {
+  return entries.some((entry) => entry.kind === 'start' && entry.effect !== 'read');
+}
+
 /** The stage that a step belongs to. Nothing, for a step of the run's own agent. */
 export function stageOf(step: string): string | undefined {
   const end = step.lastIndexOf('/');

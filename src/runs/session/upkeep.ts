@@ -4,8 +4,11 @@ import type { Run, SessionRecord } from './record.js';
 import { cancel, canContinue, end, requeue, take } from './turns.js';
 
 const maxStalls = 3;
-/** How often the sweeper makes sure that a background run still has its job. */
-const jobCheckMs = 60_000;
+
+/** When the sweeper next makes sure that a background run has its job: soon at first, since making one can fail. */
+function nextJobCheck({ createdAt }: Run, now: number): number {
+  return now + Math.min(Math.max(now - createdAt, 2000), 60_000);
+}
 
 const stalled: Partial<Run> = {
   status: 'failed',
@@ -31,7 +34,7 @@ export function wake(record: SessionRecord, moment: Moment): Change {
   const pauses = withExpiries(head, moment.now);
   if (head.status === 'waiting' && !canContinue({ ...head, pauses })) return change;
   const ready = withRun(change, head.id, { pauses });
-  return head.background ? requeue(ready, head, moment.now + jobCheckMs) : take(ready, moment);
+  return head.background ? requeue(ready, head, nextJobCheck(head, moment.now)) : take(ready, moment);
 }
 
 /** Takes the lease for a run whose turn has come. A job names the attempt that it was made for. */
