@@ -72,6 +72,9 @@ export interface Commit {
 
 export const taskTtlMs = 7 * 24 * 3_600_000;
 
+/** How long a blob waits for the commit that refers to it. */
+export const blobGraceMs = 60_000;
+
 export interface IndexQuery {
   readonly indexes: readonly string[];
   /** The `keepMs` of these indexes. */
@@ -115,6 +118,12 @@ export interface Store {
   commit(commit: Commit, onConflict: Selection): Promise<Snapshot | undefined>;
   /** The entries at `from` up to, but not including, `to`. */
   readLog(key: string, from: number, to: number): Promise<string[]>;
+  /**
+   * Keeps bytes for as long as the session lives, unless it has some of that name. The session need not exist yet,
+   * and is kept for at least `blobGraceMs`. Throws `media_busy` when the room that is left is needed for sessions.
+   */
+  writeBlob(key: string, name: string, bytes: Buffer): Promise<void>;
+  readBlob(key: string, name: string): Promise<Buffer | undefined>;
   /** Highest score first, then highest member first. */
   list(query: IndexQuery): Promise<IndexEntry[]>;
   /** Stores `value` under `name` (hex digits) unless one is there. Resolves to the earlier value, if any. */

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { jest } from '@jest/globals';
 import { randomHex } from '../../src/core/random.js';
@@ -42,6 +43,46 @@ export function storeContract(open: () => Promise<{ store: Store; jobs: Jobs }>)
     jest.restoreAllMocks();
     await jobs.close();
     await store.close();
+  });
+
+  describe('blobs', () => {
+    const bytes = randomBytes(700_000);
+    const holds = async (name: string, expected: Buffer, of = key) =>
+      (await store.readBlob(of, name))?.equals(expected);
+
+    it('takes bytes before their session exists, keeps the first of a name, and shows them to no other', async () => {
+      await Promise.all([store.writeBlob(key, 'a', bytes), store.writeBlob(key, 'a', bytes)]);
+      expect(await store.read(key, everything)).toEqual(absent);
+      await apply({ append: ['first'] });
+      await store.writeBlob(key, 'a', Buffer.from('other'));
+      await store.writeBlob(key, 'empty', Buffer.alloc(0));
+      expect(await store.read(key, { log: true })).toMatchObject({ record: 'record', log: ['first'] });
+      expect([await holds('a', bytes), await holds('empty', Buffer.alloc(0))]).toEqual([true, true]);
+      expect([await store.readBlob(key, 'b'), await store.readBlob(newKey(), 'a')]).toEqual([undefined, undefined]);
+    });
+
+    it.each([undefined, 'remains'])('erases them with the session, leaving the record %s', async (record) => {
+      await apply({});
+      await store.writeBlob(key, 'a', bytes);
+      await apply({ erase: { indexes: [] }, record });
+      expect(await store.readBlob(key, 'a')).toBeUndefined();
+    });
+
+    it('lets them expire with the session', async () => {
+      await store.writeBlob(key, 'a', bytes);
+      await apply({ ttlMs: 30 });
+      await until(async () => (await store.read(key, {})).version === '');
+      await apply({});
+      expect(await store.readBlob(key, 'a')).toBeUndefined();
+    });
+
+    it('never gives part of a blob whose session was erased while it was written', async () => {
+      await apply({});
+      const large = randomBytes(3_000_000);
+      await Promise.all([store.writeBlob(key, 'a', large), apply({ erase: { indexes: [] }, record: undefined })]);
+      await store.writeBlob(key, 'a', large);
+      expect(await holds('a', large)).toBe(true);
+    });
   });
 
   describe('sessions', () => {

@@ -69,6 +69,11 @@ export class Database {
     }
   }
 
+  /** Works on the folder of the blobs. A failure there is an outage like any other. */
+  withFiles<T>(work: (folder: string) => Promise<T>): Promise<T> {
+    return work(this.files.blobFolder).catch((error: unknown) => Promise.reject(this.outages.failed(error)));
+  }
+
   close(): void {
     if (this.closed) return;
     this.flush();

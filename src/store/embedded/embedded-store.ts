@@ -2,6 +2,7 @@ import { invalidTimes } from '../commit-times.js';
 import { listPage } from '../listing.js';
 import type { Commit, Counter, IndexEntry, IndexQuery, Selection, Snapshot, Store, Tally, Task } from '../store.js';
 import { taskTtlMs } from '../store.js';
+import { Blobs } from './blobs.js';
 import { Counters } from './counters.js';
 import { type Database, text } from './database.js';
 import { scanOf, writeIndexes } from './indexes.js';
@@ -19,9 +20,11 @@ export class EmbeddedStore implements Store {
   private readonly purging = setInterval(() => void this.purge().catch(() => undefined), purgeEveryMs).unref();
 
   private readonly counters: Counters;
+  private readonly blobs: Blobs;
 
   constructor(private readonly database: Database) {
     this.counters = new Counters(database);
+    this.blobs = new Blobs(database);
   }
 
   read(key: string, selection: Selection): Promise<Snapshot> {
@@ -36,6 +39,8 @@ export class EmbeddedStore implements Store {
     if (commit.notify && !conflict) {
       for (const listener of this.listeners) queueMicrotask(() => listener(commit.key));
     }
+    // Should this fail, the next purge does it.
+    if (commit.erase) await this.blobs.sweep().catch(() => undefined);
     if (commit.durable) await this.database.sync();
     return conflict;
   }
@@ -45,6 +50,14 @@ export class EmbeddedStore implements Store {
       const session = findSession(this.database, key, Date.now());
       return session ? readEntries(this.database, session, from, to) : [];
     });
+  }
+
+  writeBlob(key: string, name: string, bytes: Buffer): Promise<void> {
+    return this.blobs.write(key, name, bytes);
+  }
+
+  readBlob(key: string, name: string): Promise<Buffer | undefined> {
+    return this.blobs.read(key, name);
   }
 
   list(query: IndexQuery): Promise<IndexEntry[]> {
@@ -118,6 +131,7 @@ export class EmbeddedStore implements Store {
       do deleted = await this.database.write(() => this.database.run(sql, [Date.now(), rowsPerPurge]).changes);
       while (deleted >= rowsPerPurge);
     }
+    await this.blobs.sweep();
   }
 
   private apply(commit: Commit, onConflict: Selection): Snapshot | undefined {

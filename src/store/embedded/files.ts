@@ -2,11 +2,12 @@ import { mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import Sqlite from 'libsql';
 import { ConfigurationError } from '../../core/errors.js';
-import { schema, schemaVersion } from './schema.js';
+import { additions, schema, schemaVersion } from './schema.js';
 
 export interface Files {
   readonly connection: Sqlite.Database;
   readonly writeAheadLog: string;
+  readonly blobFolder: string;
   close(): void;
 }
 
@@ -35,7 +36,7 @@ export function openFiles(directory: string): Files {
     );
     attach('store', 'store.db');
     prepare(connection, path);
-    return { connection, writeAheadLog: join(path, 'store.db-wal'), close };
+    return { connection, writeAheadLog: join(path, 'store.db-wal'), blobFolder: join(path, 'media'), close };
   } catch (error) {
     close();
     throw explain(error, path);
@@ -58,6 +59,7 @@ function prepare(connection: Sqlite.Database, path: string): void {
   `);
   // Writing the version again proves at start-up that the file takes writes.
   connection.exec(version === 0 ? `BEGIN; ${schema} COMMIT` : `PRAGMA store.user_version = ${version}`);
+  connection.exec(additions);
 }
 
 function explain(error: unknown, path: string): ConfigurationError {

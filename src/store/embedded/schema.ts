@@ -56,5 +56,15 @@ export const schema = `
   PRAGMA store.user_version = ${schemaVersion};
 `;
 
+/** Tables that a store of this version may lack, and that an older gateway can ignore. */
+export const additions = `
+  CREATE TABLE IF NOT EXISTS store.blobs (
+    file TEXT PRIMARY KEY,
+    session INTEGER REFERENCES sessions ON DELETE SET NULL,
+    name TEXT,
+    UNIQUE (session, name)
+  );
+`;
+
 /** The tables with an `expires_at`. A session takes its log and documents with it. */
 export const expiringTables = ['sessions', 'members', 'tasks', 'claims', 'counters'];

@@ -16,6 +16,19 @@ export function findSession(database: Database, key: string, now: number): Sessi
   return row && { id: row[0], version: row[1], logStart: row[2], logLength: row[3] };
 }
 
+/** Gives a session's id, and keeps it for at least that long. An absent one gets a row that still reads as absent. */
+export function keepSession(database: Database, key: string, ms: number): number {
+  const now = Date.now();
+  const id = findSession(database, key, now)?.id;
+  if (id !== undefined) {
+    database.run('UPDATE sessions SET expires_at = max(expires_at, ?) WHERE id = ?', [now + ms, id]);
+    return id;
+  }
+  database.run('DELETE FROM sessions WHERE key = ?', [key]);
+  const sql = "INSERT INTO sessions (key, version, log_start, log_length, expires_at, record) VALUES (?, '', 0, 0, ?, '')";
+  return Number(database.run(sql, [key, now + ms]).lastInsertRowid);
+}
+
 export function readEntries(database: Database, session: Session, from: number, to: number): string[] {
   const rows = database.rows(
     'SELECT CAST(entry AS BLOB) FROM log WHERE session = ? AND position >= ? AND position < ? ORDER BY position',
@@ -26,7 +39,7 @@ export function readEntries(database: Database, session: Session, from: number, 
 
 export function readSnapshot(database: Database, session: Session | undefined, selection: Selection): Snapshot {
   const { log = false, documents = [] } = selection;
-  if (!session) return { version: '', log: [], documents: documents.map(() => undefined) };
+  if (!session?.version) return { version: '', log: [], documents: documents.map(() => undefined) };
   const select = (sql: string, ...values: string[]): string | undefined => {
     const row = database.row(sql, [session.id, ...values]) as [Buffer] | undefined;
     return row && text(row[0]);

@@ -5,7 +5,7 @@ import { type Client, primariesOf } from './clients.js';
 import { Deadlines, type Waiter } from './deadlines.js';
 import type { Script } from './script.js';
 
-export type Argument = string | number;
+export type Argument = string | number | Buffer;
 
 const asText = { replyEncoding: 'utf8' } as const;
 const refreshEveryMs = 250;
@@ -16,7 +16,11 @@ export class Call implements Waiter {
   expired = false;
   reject?: (error: Error) => void;
 
-  constructor(readonly since: number) {}
+  constructor(
+    readonly since: number,
+    /** Its reply is bytes. */
+    readonly binary = false,
+  ) {}
 
   expire(error: Error): void {
     this.expired = true;
@@ -32,7 +36,7 @@ class ScriptCommand extends Command {
     values: Argument[],
     private readonly call: Call,
   ) {
-    super(name, values, asText);
+    super(name, values, call.binary ? {} : asText);
   }
 
   override toWritable(socket: Socket): string | Buffer {

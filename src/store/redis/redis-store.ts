@@ -1,6 +1,7 @@
 import { invalidTimes } from '../commit-times.js';
 import { listPage } from '../listing.js';
 import type { Commit, Counter, IndexEntry, IndexQuery, Selection, Snapshot, Store, Tally, Task } from '../store.js';
+import { Blobs } from './blobs.js';
 import type { Client } from './clients.js';
 import type { Connection } from './connection.js';
 import { counterArgument, countScript, toTallies } from './counters.js';
@@ -27,6 +28,7 @@ const toConflict = (reply: SnapshotReply | null): Snapshot | undefined => (reply
 export class RedisStore implements Store {
   readonly exclusive = false;
   private readonly tasks: Tasks;
+  private readonly blobs: Blobs;
 
   constructor(
     private readonly keys: Keys,
@@ -35,6 +37,7 @@ export class RedisStore implements Store {
     private readonly subscriber: Client,
   ) {
     this.tasks = new Tasks(connection, keys);
+    this.blobs = new Blobs(connection, keys);
   }
 
   read(key: string, selection: Selection): Promise<Snapshot> {
@@ -53,6 +56,14 @@ export class RedisStore implements Store {
   async readLog(key: string, from: number, to: number): Promise<string[]> {
     const [first, last] = [Math.max(from, 0), Math.min(to, Number.MAX_SAFE_INTEGER) - 1];
     return last < first ? [] : this.connection.run(rangeScript, [this.keys.log(key)], [first, last]);
+  }
+
+  writeBlob(key: string, name: string, bytes: Buffer): Promise<void> {
+    return this.blobs.write(key, name, bytes);
+  }
+
+  readBlob(key: string, name: string): Promise<Buffer | undefined> {
+    return this.blobs.read(key, name);
   }
 
   list(query: IndexQuery): Promise<IndexEntry[]> {
