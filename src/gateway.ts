@@ -1,3 +1,4 @@
+import type { Server } from 'node:net';
 import {
   Inject,
   Injectable,
@@ -6,7 +7,7 @@ import {
   type OnModuleDestroy,
   type OnModuleInit,
 } from '@nestjs/common';
-import { DiscoveryService } from '@nestjs/core';
+import { DiscoveryService, HttpAdapterHost } from '@nestjs/core';
 import { AuditTrail } from './access/audit.js';
 import type { Credentials } from './access/credentials.js';
 import { Quotas } from './access/quotas.js';
@@ -16,6 +17,7 @@ import { hasCredentials, loadSettings, type Settings } from './config/settings.j
 import type { Logger } from './core/logger.js';
 import type { Tracer } from './core/tracing.js';
 import { Generation } from './generation.js';
+import type { Nacos } from './nacos/nacos.js';
 import {
   combineTracers,
   createLogger,
@@ -65,12 +67,14 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnMod
   private readonly unmaskedLogger: Logger;
   private started?: Parts;
   private consumer?: Consumer;
+  private nacos?: Nacos;
   private readonly resources: Resource[] = [];
 
   constructor(
     @Inject(optionsToken) private readonly options: AgentGatewayOptions,
     @Inject(settingsToken) private readonly settings: Settings,
     private readonly discovery: DiscoveryService,
+    private readonly http: HttpAdapterHost,
   ) {
     this.currentMask = createMask(settings.file.masking);
     this.unmaskedLogger = options.logger ?? createLogger(settings.logLevel);
@@ -132,9 +136,11 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnMod
   async onApplicationBootstrap(): Promise<void> {
     this.parts.runtime.start();
     await this.consumeTasks();
+    this.nacos?.registerOnceListening(this.http.httpAdapter?.getHttpServer() as Server | undefined);
   }
 
   async onModuleDestroy(): Promise<void> {
+    if (this.nacos) await this.nacos.deregister();
     this.consumer?.stop();
     await this.started?.runtime.drain(this.settings.shutdownTimeoutMs);
   }
@@ -152,7 +158,8 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnMod
     const { settings, options, logger, unmaskedLogger, mask } = this;
     const { agents, models } = discover(this.discovery);
     const quotas = (): Quotas => this.parts.quotas;
-    const supplies = { logger, quotas, agents, models: [...(options.models ?? []), ...models] };
+    const nacos = await this.openNacos();
+    const supplies = { logger, quotas, nacos, agents, models: [...(options.models ?? []), ...models] };
     const generation = await Generation.build(settings, supplies);
     const reloader = this.own(
       new Reloader(generation, {
@@ -193,6 +200,13 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnMod
       keyTtlMs: sessions.ttl,
     });
     await this.own(this.consumer).start();
+  }
+
+  private async openNacos(): Promise<Nacos | undefined> {
+    const settings = this.settings.file.nacos;
+    if (!settings) return undefined;
+    const { Nacos } = await import('./nacos/nacos.js');
+    return (this.nacos = this.own(new Nacos(settings, this.logger)));
   }
 
   private async exporters(): Promise<Tracer[]> {

@@ -5,6 +5,7 @@ import { amqpSchema } from './amqp-schema.js';
 import { choice, httpUrl, name, text } from './fields.js';
 import { mediaSchema } from './media-schema.js';
 import { modelSchema } from './model-schema.js';
+import { nacosSchema } from './nacos-schema.js';
 import { toolName, toolSchema } from './tool-schema.js';
 import { count, duration, timeout } from './values.js';
 
@@ -46,6 +47,7 @@ export const fileSchema = z.strictObject({
   media: mediaSchema,
   webhooks: z.array(webhookSchema).default([]),
   rabbitmq: amqpSchema.optional(),
+  nacos: nacosSchema.optional(),
   auth: authSchema,
   limits: limitsSchema,
   audit: auditSchema,

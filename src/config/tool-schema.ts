@@ -32,15 +32,24 @@ const headers = z.record(
     .regex(/^[\t\x20-\x7e]*$/, 'A header can hold only printable ASCII on one line'),
 );
 
+/** An http(s) address, or nacos://service-name/path. */
+const serviceUrl = text.superRefine((value, context) => {
+  if (!/^nacos:/i.test(value)) {
+    for (const { message } of httpUrl.safeParse(value).error?.issues ?? []) context.addIssue(message);
+  } else if (!/^nacos:\/\/[\w.-]+($|[/?])/i.test(value)) {
+    context.addIssue('Write nacos://service-name/path, with no port, group or {placeholder} in the name');
+  }
+});
+
 const http = z.strictObject({
   method: choice('GET', 'POST', 'PUT', 'PATCH', 'DELETE').default('GET'),
-  url: httpUrl,
+  url: serviceUrl,
   headers: headers.default({}),
 });
 
 const mcp = z
   .strictObject({
-    url: httpUrl.optional(),
+    url: serviceUrl.optional(),
     headers: headers.optional(),
     command: text.optional(),
     args: z.array(z.string()).optional(),
@@ -73,12 +82,13 @@ const entry = policy.extend({
   module: text.optional(),
   openapi: text
     .refine(
-      (value) => !value.includes('://') || httpUrl.safeParse(value).success,
-      'Write the path of a file, or an http(s) address without a user name or a password',
+      (value) => !value.includes('://') || serviceUrl.safeParse(value).success,
+      'Write the path of a file, or an http(s) or nacos:// address without a user name or a password',
     )
     .optional(),
   mcp: mcp.optional(),
-  base_url: httpUrl.refine((url) => !/[?#{}]/.test(url), 'Leave out the query and any {placeholder}').optional(),
+  a2a: z.strictObject({ url: serviceUrl, headers: headers.optional() }).optional(),
+  base_url: serviceUrl.refine((url) => !/[?#{}]/.test(url), 'Leave out the query and any {placeholder}').optional(),
   headers: headers.optional(),
   operations: z.array(text).min(1, 'List at least one operation').optional(),
   overrides: z.record(z.string(), policy.extend({ name: toolName.optional() })).optional(),
@@ -87,18 +97,18 @@ const entry = policy.extend({
   breaker: breaker.optional(),
 });
 
-const kinds = ['http', 'module', 'openapi', 'mcp'] as const;
-const sourceKinds = ['openapi', 'mcp'];
+const kinds = ['http', 'module', 'openapi', 'mcp', 'a2a'] as const;
+const sourceKinds = ['openapi', 'mcp', 'a2a'];
 
 /** The keys that only some kinds of entry take. */
 const kindsOfKey: Readonly<Record<string, readonly string[]>> = {
-  description: ['http', 'module'],
+  description: ['http', 'module', 'a2a'],
   parameters: ['http', 'module'],
   breaker: ['http', ...sourceKinds],
   base_url: ['openapi'],
   headers: sourceKinds,
-  operations: sourceKinds,
-  overrides: sourceKinds,
+  operations: ['openapi', 'mcp'],
+  overrides: ['openapi', 'mcp'],
   refresh: sourceKinds,
   startup_wait: sourceKinds,
 };
@@ -107,7 +117,7 @@ function checkKind(tool: ToolSettings, context: z.RefinementCtx): void {
   const report = (path: string[], message: string): void => context.addIssue({ code: 'custom', path, message });
   const [kind, second] = kinds.filter((one) => tool[one]);
   if (!kind || second) {
-    report([], 'Give a tool either "http" or "module", or a source "openapi" or "mcp"');
+    report([], 'Give a tool either "http" or "module", or a source "openapi", "mcp" or "a2a"');
     return;
   }
   for (const [key, takers] of Object.entries(kindsOfKey)) {

@@ -3,6 +3,9 @@ export type Arguments = Record<string, unknown>;
 /** What repeating a call does: nothing (`read`), nothing new (`idempotent`), or harm (`write`). */
 export type Effect = 'read' | 'idempotent' | 'write';
 
+/** The `status` of a result that asks for more before the work can be done. */
+export const inputRequired = 'input_required';
+
 /** What the model is told about a tool. */
 export interface ToolSpec {
   readonly name: string;

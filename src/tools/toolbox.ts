@@ -3,9 +3,12 @@ import type { Settings } from '../config/settings.js';
 import { askUserName, type HttpSettings, type ToolSettings } from '../config/tool-schema.js';
 import type { Logger } from '../core/logger.js';
 import type { Effect, Tool } from '../core/tool.js';
+import type { Nacos } from '../nacos/nacos.js';
 import type { Backend } from './backend.js';
 import { ToolBreaker } from './breaker.js';
 import { configuredTool } from './configured-tool.js';
+import { nacosPrefix } from './http/address.js';
+import { DiscoveringClient } from './http/discovering-client.js';
 import { headerSet } from './http/header-template.js';
 import { httpBackend } from './http/http-backend.js';
 import { HttpClient } from './http/http-client.js';
@@ -21,6 +24,7 @@ import { Sources } from './sources/sources.js';
 const sourceKinds: Readonly<Record<string, () => Promise<{ openProvider: OpenProvider }>>> = {
   openapi: () => import('./openapi/provider.js'),
   mcp: () => import('./mcp/provider.js'),
+  a2a: () => import('./a2a/provider.js'),
 };
 
 /** The tools and sources of gateway.yaml, and the connections that they share. */
@@ -28,19 +32,22 @@ export class Toolbox {
   readonly sources: Sources;
   private readonly tools = new Map<string, Tool[]>();
   private readonly breakers: ToolBreaker[] = [];
-  private readonly client = new HttpClient();
+  private readonly client: HttpClient;
+  private readonly serviceNames = new Set<string>();
   private compiler?: ParameterCompiler;
 
   private constructor(
     private readonly settings: Settings,
     private readonly logger: Logger,
+    private readonly nacos?: Nacos,
   ) {
+    this.client = nacos ? new DiscoveringClient(nacos) : new HttpClient();
     this.sources = new Sources(logger);
   }
 
   /** Mistakes go to `problems`, and a toolbox that had any is not to be used. */
-  static async load(settings: Settings, problems: Problems, logger: Logger): Promise<Toolbox> {
-    const toolbox = new Toolbox(settings, logger);
+  static async load(settings: Settings, problems: Problems, logger: Logger, nacos?: Nacos): Promise<Toolbox> {
+    const toolbox = new Toolbox(settings, logger, nacos);
     for (const [name, entry] of Object.entries(settings.file.tools)) {
       await toolbox.add(name, entry, new Place(problems, settings.locate, ['tools', name]));
     }
@@ -59,6 +66,8 @@ export class Toolbox {
 
   /** Starts the sources and waits briefly for their tools, which get none of the names in `taken`. */
   connect(taken: readonly string[], offline: boolean): Promise<void> {
+    // Now, so that there is a list to keep if Nacos goes down before the first call.
+    if (!offline) for (const name of this.serviceNames) this.nacos?.service(name);
     return this.sources.start([...taken, ...this.tools.keys(), askUserName], offline);
   }
 
@@ -69,6 +78,7 @@ export class Toolbox {
   }
 
   private async add(name: string, entry: ToolSettings, place: Place): Promise<void> {
+    this.noteServices(entry, place);
     const [kind, importKind] = Object.entries(sourceKinds).find(([key]) => entry[key as keyof ToolSettings]) ?? [];
     if (!kind || !importKind) {
       const tool = await this.build(name, entry, place);
@@ -77,10 +87,19 @@ export class Toolbox {
     }
     const { openProvider } = await importKind();
     const { Source } = await import('./sources/source.js');
-    const headers = headerSet({ ...entry.headers, ...entry.mcp?.headers }, name, place.at('headers'));
-    const provider = openProvider({ entry, headers, client: this.client, directory: this.settings.directory });
+    const headers = headerSet({ ...entry.headers, ...(entry.mcp ?? entry.a2a)?.headers }, name, place.at('headers'));
+    const provider = openProvider({ name, entry, headers, client: this.client, directory: this.settings.directory });
     const breaker = this.breaker(name, entry);
     this.sources.add(await Source.create({ name, kind, entry, place, headers, provider, breaker }));
+  }
+
+  private noteServices({ http, mcp, a2a, openapi, base_url: base }: ToolSettings, place: Place): void {
+    for (const address of [http?.url, mcp?.url, a2a?.url, openapi, base]) {
+      if (!address?.toLowerCase().startsWith(nacosPrefix)) continue;
+      if (this.nacos) this.serviceNames.add(new URL(address).host);
+      else
+        place.report('A nacos:// address needs the section "nacos". Add it, and restart the gateway if it is running');
+    }
   }
 
   private async build(name: string, entry: ToolSettings, place: Place): Promise<Tool | undefined> {

@@ -35,7 +35,7 @@ async function operationsAt(openapi: string, base_url?: string): Promise<Operati
   const client = new HttpClient();
   try {
     const headers = { names: [], fixed: {}, render: () => ({}) };
-    const provider = openProvider({ entry, headers, client, directory: '.' });
+    const provider = openProvider({ name: 'service', entry, headers, client, directory: '.' });
     return (await provider.list(AbortSignal.timeout(timeoutMs))).operations();
   } finally {
     await client.close();

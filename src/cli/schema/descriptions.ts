@@ -18,6 +18,7 @@ export const descriptions: Readonly<Record<string, string>> = {
   'tools.*.parameters': 'The JSON Schema of the arguments. Undeclared arguments are refused.',
   'tools.*.http': 'A REST call. Arguments fill {placeholders} in the url; the others go in the query or a JSON body.',
   'tools.*.module': 'A JavaScript file whose default export is: async (args, context) => result',
+  'tools.*.a2a': 'A remote A2A agent, which becomes one tool of this name.',
   'tools.*.bind': 'Arguments that come from the caller and are hidden from the model, such as customer_id: user_id',
   'tools.*.effect': 'After a crash, read and idempotent tools run again. A write never does.',
   'tools.*.approval': 'Whether a person must approve the call: true, false or a condition such as args.amount > 500',
@@ -38,5 +39,6 @@ export const descriptions: Readonly<Record<string, string>> = {
   background: 'Limits of the runs that POST /agent/runs starts.',
   webhooks: 'Where events are POSTed: signed as in Standard Webhooks, at least once.',
   rabbitmq: 'Takes tasks from a RabbitMQ queue, and publishes their results.',
+  nacos: 'Registers the gateway with Nacos, and finds the instances behind nacos://service-name/path addresses.',
   auth: 'API keys and JWTs, beside GATEWAY_API_KEY.',
 };

@@ -5,6 +5,8 @@ import { type ObservedFailure, Outage } from '../failures.js';
 
 export interface HttpRequest {
   readonly origin: string;
+  /** For a nacos:// origin: the only instance that may get it. */
+  readonly instance?: string;
   /** Sent as it is, with its query. */
   readonly path: string;
   readonly method: string;
@@ -25,6 +27,8 @@ export interface HttpReply {
   readonly body: Buffer;
   /** The body goes on beyond what was read. */
   readonly truncated: boolean;
+  /** For a nacos:// origin: the instance that answered. */
+  readonly instance?: string;
 }
 
 const commonHeaders = { 'accept-encoding': 'identity', 'user-agent': 'agent-gateway' };
@@ -103,10 +107,16 @@ function exchange(dispatcher: Dispatcher, request: HttpRequest): Promise<HttpRep
  * redirect, and its failures say whether anything was sent.
  */
 export class HttpClient {
-  // The tool's own time-out is the only limit on an answer.
-  private readonly pooled = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
-  // A kept connection may be closing just as it is used, and nobody could tell whether the write arrived.
-  private readonly unpooled = new Agent({ headersTimeout: 0, bodyTimeout: 0, pipelining: 0 });
+  private readonly pooled: Agent;
+  private readonly unpooled: Agent;
+
+  constructor(connectTimeout = 10_000) {
+    // The tool's own time-out is the only limit on an answer.
+    const limits = { connectTimeout, headersTimeout: 0, bodyTimeout: 0 };
+    this.pooled = new Agent(limits);
+    // A kept connection may be closing just as it is used, and nobody could tell whether the write arrived.
+    this.unpooled = new Agent({ ...limits, pipelining: 0 });
+  }
 
   async send(request: HttpRequest): Promise<HttpReply> {
     if (!request.repeatable) return exchange(this.unpooled, request);

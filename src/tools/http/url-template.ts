@@ -3,6 +3,7 @@ import { ConfigurationError } from '../../core/errors.js';
 import { stringifyJson } from '../../core/json.js';
 import type { Arguments } from '../../core/tool.js';
 import { invalidArguments } from '../arguments.js';
+import { originOf } from './address.js';
 
 export const placeholder = /\{([\p{L}_][\p{L}\d_.-]*)\}/gu;
 
@@ -46,8 +47,8 @@ export class UrlTemplate {
           result.replaceAll(encodeURI(name), name).replaceAll(`{${encodeURI(name.slice(1, -1))}}`, name),
         text,
       );
-    this.origin = url.origin;
-    this.path = restore(url.pathname);
+    this.origin = originOf(url);
+    this.path = restore(url.pathname || '/');
     this.query = restore(url.search.slice(1));
     this.queryKeys = [...url.searchParams.keys()].map((key) => key.toLowerCase());
     this.names = [...`${this.path}?${this.query}`.matchAll(placeholder)].map(([, name = '']) => name);

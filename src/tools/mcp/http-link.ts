@@ -3,6 +3,7 @@ import { type JSONRPCMessage, StreamableHTTPClientTransport } from '@modelcontex
 import { createParser } from 'eventsource-parser';
 import { stringifyJson } from '../../core/json.js';
 import { ObservedFailure } from '../failures.js';
+import { originOf, pathOf } from '../http/address.js';
 import type { HttpClient, HttpReply, HttpRequest } from '../http/http-client.js';
 import { readReply } from '../http/reply.js';
 import { type CallDetails, type Link, readMessages, SessionLost } from './link.js';
@@ -30,6 +31,8 @@ export class HttpLink extends StreamableHTTPClientTransport implements Link {
   failure?: ObservedFailure;
   private readonly calls = new Map<string, CallDetails & { body?: string }>();
   private serial = 0;
+  /** Of a nacos:// service: the instance that holds the session. */
+  private instance?: string;
 
   constructor(
     private readonly url: URL,
@@ -66,8 +69,9 @@ export class HttpLink extends StreamableHTTPClientTransport implements Link {
     const patience = (): AbortSignal => AbortSignal.timeout(method === 'DELETE' ? goodbyeMs : noticeMs);
     const answers: JSONRPCMessage[] = [];
     const request: HttpRequest = {
-      origin: this.url.origin,
-      path: this.url.pathname + this.url.search,
+      origin: originOf(this.url),
+      instance: this.instance,
+      path: pathOf(this.url),
       method,
       headers: { ...(call?.headers ?? this.fixedHeaders), ...headers },
       body: call?.body ?? (body as string | undefined),
@@ -75,7 +79,7 @@ export class HttpLink extends StreamableHTTPClientTransport implements Link {
       signal: call?.signal ?? (method === 'POST' && signal && !this.sessionId ? signal : patience()),
       isComplete: this.streamReader(answers),
     };
-    const reply = await this.client.send(request);
+    const reply = await this.exchange(request);
     const { status } = reply;
 
     // Servers written after the SDK's first examples answer 400 for a session that they do not know.
@@ -89,6 +93,19 @@ export class HttpLink extends StreamableHTTPClientTransport implements Link {
       return new Response(null, { status: 202 });
     }
     return this.answer(request, reply, answers);
+  }
+
+  /** A session stays on its instance, and is lost with it. */
+  private async exchange(request: HttpRequest): Promise<HttpReply> {
+    try {
+      const reply = await this.client.send(request);
+      if (reply.headers['mcp-session-id']) this.instance = reply.instance;
+      return reply;
+    } catch (error) {
+      const { message, cause, outcomeUnknown } = error as ObservedFailure;
+      if (!this.instance || outcomeUnknown || request.signal.aborted) throw error;
+      throw (this.failure = new SessionLost(message, { cause }));
+    }
   }
 
   /** Collects the answer of an event stream, and passes on what the server says before it. */

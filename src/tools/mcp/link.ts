@@ -20,7 +20,7 @@ export interface Link extends Transport {
   ): Promise<Result>;
 }
 
-/** The server refused a request because it does not know the session, so it did not run it. */
+/** The server does not know the session, or its instance is gone, so the request was not run. */
 export class SessionLost extends ObservedFailure {}
 
 /** Where a `tools/list` result keeps its tools in `_meta`. */

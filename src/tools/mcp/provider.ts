@@ -5,6 +5,7 @@ import { stringifyJson } from '../../core/json.js';
 import type { Effect } from '../../core/tool.js';
 import { type Backend, fingerprint } from '../backend.js';
 import { ObservedFailure } from '../failures.js';
+import { originOf } from '../http/address.js';
 import { callHeaders } from '../http/http-backend.js';
 import type { Listing, OpenProvider, Operation, Provider, ProviderSupplies } from '../sources/provider.js';
 import { listOf, type Node, objectOf, textOf } from '../sources/references.js';
@@ -33,7 +34,7 @@ class McpProvider implements Provider {
     const { headers, client, directory } = supplies;
     const url = settings.url === undefined ? undefined : new URL(settings.url);
     const changed = (): void => this.onChange?.();
-    this.server = `${url?.origin ?? 'stdio'} ${fingerprint(stringifyJson([settings.url, settings.command, settings.args]))}`;
+    this.server = `${url ? originOf(url) : 'stdio'} ${fingerprint(stringifyJson([settings.url, settings.command, settings.args]))}`;
     // Some stdio servers hang or exit on anything that comes before `initialize`.
     this.connection = url
       ? new Connection(() => new HttpLink(url, headers.fixed, client), ['auto', 'legacy'], changed)

@@ -4,6 +4,7 @@ import { httpUrl } from '../../config/fields.js';
 import { readTextFile } from '../../config/text-file.js';
 import { ConfigurationError } from '../../core/errors.js';
 import { fingerprint } from '../backend.js';
+import { originOf, pathOf } from '../http/address.js';
 import { readReply } from '../http/reply.js';
 import type { OpenProvider, ProviderSupplies } from '../sources/provider.js';
 import { maxDocumentBytes, parseDocument, serversOf } from './document.js';
@@ -20,10 +21,10 @@ function readFile(path: string): string {
 
 async function download(url: URL, { entry, headers, client }: ProviderSupplies, signal: AbortSignal): Promise<string> {
   // The credentials are the service's, and a document may be kept somewhere else.
-  const isService = new URL(entry.base_url ?? url).origin === url.origin;
+  const isService = originOf(new URL(entry.base_url ?? url)) === originOf(url);
   const request = {
-    origin: url.origin,
-    path: url.pathname + url.search,
+    origin: originOf(url),
+    path: pathOf(url),
     method: 'GET',
     headers: { ...(isService && headers.fixed), accept: 'application/json, application/yaml;q=0.9, */*;q=0.8' },
     repeatable: true,
@@ -38,8 +39,8 @@ async function download(url: URL, { entry, headers, client }: ProviderSupplies, 
 /** A fetched document chooses the path at most, so it can send neither calls nor credentials to another host. */
 function baseOnOrigin(url: URL, servers: readonly string[]): string {
   const named = servers.filter((server) => URL.canParse(server, url.href)).map((server) => new URL(server, url));
-  const path = (named.find(({ origin }) => origin === url.origin) ?? named[0])?.pathname ?? '';
-  return path.startsWith('/') ? url.origin + path : url.origin;
+  const path = (named.find((server) => originOf(server) === originOf(url)) ?? named[0])?.pathname ?? '';
+  return originOf(url) + (path.startsWith('/') ? path : '');
 }
 
 function baseInFile(servers: readonly string[]): string {

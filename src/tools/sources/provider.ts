@@ -59,6 +59,8 @@ export interface Provider {
 }
 
 export interface ProviderSupplies {
+  /** Of the entry. */
+  readonly name: string;
   readonly entry: ToolSettings;
   readonly headers: HeaderSet;
   readonly client: HttpClient;

@@ -23,7 +23,7 @@ export interface SourceParts {
 
 export interface SourceReport {
   readonly name: string;
-  /** `openapi` or `mcp`. */
+  /** `openapi`, `mcp` or `a2a`. */
   readonly kind: string;
   /** Whether the latest load succeeded. If not, `error` says why, and the tools are those of an earlier one. */
   readonly reached: boolean;
