@@ -3,7 +3,8 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { freePort, spawnPinned, startListening } from './processes.mjs';
+import { allowedCores, freePort, spawnPinned, startListening } from './processes.mjs';
+import { startBroker } from './rabbitmq.mjs';
 import { servers } from './servers.mjs';
 import { storedBytes } from './stored-bytes.mjs';
 import { rssMb } from './usage.mjs';
@@ -24,9 +25,12 @@ export async function startRig({ node, main, scratch, seconds, warmup, profileFo
   const upstream = await start('upstream', [node, here('upstream.mjs')]);
   const sink = await start('sink', [node, here('otlp-sink.mjs')]);
   const dataFolder = join(scratch, 'data');
+  /** Runs only while its row is measured. */
+  let broker;
 
   async function load(row, server, redis, options) {
     const target = ['--port', server.port, '--pid', server.pid, '--redis-pid', redis.pid];
+    if (broker) target.push('--broker', broker.url);
     const child = spawnPinned([node, 'load.mjs', ...target, ...options, ...(row.load ?? [])], { cwd: here('.') });
     const [output, errors] = await Promise.all([text(child.stdout), text(child.stderr)]);
     if (!output) throw new Error(`the load stopped: ${/^\w*Error.*/m.exec(errors)?.[0] ?? errors}`);
@@ -48,7 +52,7 @@ export async function startRig({ node, main, scratch, seconds, warmup, profileFo
       UPSTREAM_URL: `http://${upstream.address}/v1`,
       REDIS_URL: `redis://${redis.address}`,
       DATA_DIR: dataFolder,
-      GATEWAY_CONFIG: here('gateway.yaml'),
+      GATEWAY_CONFIG: broker?.config ?? here('gateway.yaml'),
       OTEL_EXPORTER_OTLP_ENDPOINT: row.exportsSpans ? `http://${sink.address}` : undefined,
       ...row.environment,
     };
@@ -60,10 +64,12 @@ export async function startRig({ node, main, scratch, seconds, warmup, profileFo
     const redis = await start('redis-server', ['redis-server', '--bind', '127.0.0.1', '--save', '', '--port']);
     let server;
     try {
+      broker = row.broker ? await startBroker(scratch, allowedCores()) : undefined;
       server = await startServer(row, redis, nodeOptions);
       return await work(server, redis);
     } finally {
       await server?.stop();
+      await broker?.stop();
       await redis.stop();
     }
   }

@@ -14,7 +14,8 @@ export const usage = `npm run bench -- [options]      (node bench/run.mjs [optio
   --cpu-prof DIR    write a profile of each gateway row and workload there; this slows those rows
   --main FILE       another build of the gateway (dist/main.js)
 
-It needs Linux, taskset and redis-server. The peers need Node 24: run it on that, or set BENCH_NODE to its path.`;
+It needs Linux, taskset and redis-server, and for its own row rabbitmq-server.
+The peers need Node 24: run it on that, or set BENCH_NODE to its path.`;
 
 function names(option, list, known) {
   const chosen = list === 'all' ? Object.keys(known) : list.split(',').map((name) => name.trim());

@@ -8,6 +8,7 @@ import { readOptions, usage } from './options.mjs';
 import { allowedCores } from './processes.mjs';
 import { servers } from './servers.mjs';
 import { table } from './table.mjs';
+import { workloads as known } from './workloads.mjs';
 
 function prepare({ servers: names, node }) {
   if (process.platform !== 'linux') throw new Error('The benchmark reads CPU time from /proc, so it needs Linux.');
@@ -42,6 +43,7 @@ async function measureAll(rig, { servers: names, workloads, rounds }) {
   for (let round = 1; round <= rounds; round++) {
     for (const workload of workloads) {
       await eachServer(`${workload}, round ${round}`, async (name, own) => {
+        if (servers[name].broker && known[workload].stream) return 'has no streams';
         const result = await rig.speed(name, workload);
         const best = own.workloads[workload]?.cpu_ms_per_turn ?? Infinity;
         if (result.cpu_ms_per_turn < best) own.workloads[workload] = result;

@@ -4,6 +4,7 @@
 //   environment   variables beside PORT, UPSTREAM_URL, REDIS_URL and DATA_DIR; undefined removes one
 //   load          more arguments for load.mjs
 //   protocol      asks by another protocol than the native one
+//   broker        asks through RabbitMQ, which has no streams
 //   exportsSpans  sends OTLP to the sink, which must then have seen every run
 export const servers = {
   gateway: { title: 'agent-gateway, defaults' },
@@ -13,6 +14,8 @@ export const servers = {
   openai: { title: 'agent-gateway, OpenAI protocol', protocol: true, load: ['--dialect', 'dialects/openai.mjs'] },
   mcp: { title: 'agent-gateway, MCP 2026', protocol: true, load: ['--dialect', 'dialects/mcp.mjs'] },
   'mcp-2025': { title: 'agent-gateway, MCP 2025', protocol: true, load: ['--dialect', 'dialects/mcp-2025.mjs'] },
+  a2a: { title: 'agent-gateway, A2A', protocol: true, load: ['--dialect', 'dialects/a2a.mjs'] },
+  rabbitmq: { title: 'agent-gateway, RabbitMQ', protocol: true, broker: true },
   'plain-nest': { title: 'Hand-written Nest', peer: 'peers/plain-nest.mjs' },
   'ai-sdk': { title: 'Vercel AI SDK', peer: 'peers/ai-sdk.mjs' },
   'openai-agents': { title: 'OpenAI Agents', peer: 'peers/openai-agents.mjs' },

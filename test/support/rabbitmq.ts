@@ -19,7 +19,8 @@ if (!hasRabbitMq) {
 
 export interface TestRabbitMq {
   readonly url: string;
-  readonly port: number;
+  /** Of the current process: it changes with a restart. */
+  readonly pid: number;
   kill(): Promise<void>;
   /** Starts again on the same port and files. */
   restart(): Promise<void>;
@@ -84,7 +85,15 @@ export async function startRabbitMq(flags = ''): Promise<TestRabbitMq> {
   }
 
   await restart().catch(async (error) => (await close(), Promise.reject(error)));
-  return { url, port, restart, close, kill: () => server.kill() };
+  return {
+    url,
+    get pid() {
+      return server.child.pid!;
+    },
+    restart,
+    close,
+    kill: () => server.kill(),
+  };
 }
 
 export type Received = Message & { readonly body: any };
