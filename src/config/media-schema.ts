@@ -6,7 +6,7 @@ const unitBytes = { b: 1, k: 1024, m: 1024 ** 2, g: 1024 ** 3 } as const;
 const sizeHint = 'Write a size, such as 500KB or 20MB';
 
 /** A size such as `20MB`, or a number of bytes. */
-const size = z.union([z.string(), z.number()], { error: sizeHint }).transform((value, context) => {
+export const size = z.union([z.string(), z.number()], { error: sizeHint }).transform((value, context) => {
   const [, amount, unit = 'b'] = /^(\d+(?:\.\d+)?) ?(?:([kmg])i?b?|b)?$/.exec(`${value}`.trim().toLowerCase()) ?? [];
   const bytes = Math.round(Number(amount) * unitBytes[unit as keyof typeof unitBytes]);
   if (bytes > 0) return bytes;

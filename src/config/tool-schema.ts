@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { builtinFields, checkBuiltin } from './builtin-tool-schema.js';
 import { choice, httpUrl, name, text } from './fields.js';
 import { count, flag, numeric, timeout } from './values.js';
 
@@ -80,6 +81,7 @@ const entry = policy.extend({
   parameters: z.record(z.string(), z.unknown()).optional(),
   http: http.optional(),
   module: text.optional(),
+  ...builtinFields,
   openapi: text
     .refine(
       (value) => !value.includes('://') || serviceUrl.safeParse(value).success,
@@ -97,14 +99,17 @@ const entry = policy.extend({
   breaker: breaker.optional(),
 });
 
-const kinds = ['http', 'module', 'openapi', 'mcp', 'a2a'] as const;
+const kinds = ['http', 'module', 'builtin', 'openapi', 'mcp', 'a2a'] as const;
 const sourceKinds = ['openapi', 'mcp', 'a2a'];
 
 /** The keys that only some kinds of entry take. */
 const kindsOfKey: Readonly<Record<string, readonly string[]>> = {
-  description: ['http', 'module', 'a2a'],
+  description: ['http', 'module', 'builtin', 'a2a'],
   parameters: ['http', 'module'],
-  breaker: ['http', ...sourceKinds],
+  bind: ['http', 'module', ...sourceKinds],
+  breaker: ['http', 'builtin', ...sourceKinds],
+  service: ['builtin'],
+  sandbox: ['builtin'],
   base_url: ['openapi'],
   headers: sourceKinds,
   operations: ['openapi', 'mcp'],
@@ -117,14 +122,15 @@ function checkKind(tool: ToolSettings, context: z.RefinementCtx): void {
   const report = (path: string[], message: string): void => context.addIssue({ code: 'custom', path, message });
   const [kind, second] = kinds.filter((one) => tool[one]);
   if (!kind || second) {
-    report([], 'Give a tool either "http" or "module", or a source "openapi", "mcp" or "a2a"');
+    report([], 'Give a tool either "http" or "module", a "builtin", or a source "openapi", "mcp" or "a2a"');
     return;
   }
   for (const [key, takers] of Object.entries(kindsOfKey)) {
     if (tool[key as keyof ToolSettings] === undefined || takers.includes(kind)) continue;
     report([key], `This goes with ${takers.join(' or ')}, not with ${kind}. Move or remove it`);
   }
-  if (!sourceKinds.includes(kind) && !tool.description) report(['description'], 'This is required. Add it');
+  checkBuiltin(tool, report);
+  if ((tool.http ?? tool.module) && !tool.description) report(['description'], 'This is required. Add it');
   if (tool.mcp?.command && (tool.headers ?? tool.mcp.headers)) report(['mcp'], 'A command takes "env", not "headers"');
   for (const key of Object.keys(tool.overrides ?? {})) {
     if (tool.operations?.includes(key) === false) report(['overrides', key], 'This is not in "operations". Add it');

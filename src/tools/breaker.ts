@@ -32,23 +32,22 @@ export class ToolBreaker {
   }
 
   guard(backend: Backend): Backend {
-    return {
-      ...backend,
-      call: async (args, context) => {
-        const report = this.circuit.admit();
-        if (!report) {
-          throw new ObservedFailure(this.fallback, { cause: new Error(`The breaker of ${this.source} is open`) });
-        }
-        try {
-          const reply = await backend.call(args, context);
-          report('healthy');
-          return reply;
-        } catch (error) {
-          report(verdictOn(error, context.signal));
-          throw error;
-        }
-      },
-    };
+    return { ...backend, call: (args, context) => this.run(context.signal, () => backend.call(args, context)) };
+  }
+
+  async run<Result>(signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
+    const report = this.circuit.admit();
+    if (!report) {
+      throw new ObservedFailure(this.fallback, { cause: new Error(`The breaker of ${this.source} is open`) });
+    }
+    try {
+      const result = await work();
+      report('healthy');
+      return result;
+    } catch (error) {
+      report(verdictOn(error, signal));
+      throw error;
+    }
   }
 
   close(): void {

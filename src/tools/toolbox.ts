@@ -1,3 +1,4 @@
+import type { BuiltinName } from '../config/builtin-tool-schema.js';
 import type { Problems } from '../config/problems.js';
 import type { Settings } from '../config/settings.js';
 import { askUserName, type HttpSettings, type ToolSettings } from '../config/tool-schema.js';
@@ -6,6 +7,7 @@ import type { Effect, Tool } from '../core/tool.js';
 import type { Nacos } from '../nacos/nacos.js';
 import type { Backend } from './backend.js';
 import { ToolBreaker } from './breaker.js';
+import type { OpenBuiltin } from './builtins.js';
 import { configuredTool } from './configured-tool.js';
 import { nacosPrefix } from './http/address.js';
 import { DiscoveringClient } from './http/discovering-client.js';
@@ -13,6 +15,7 @@ import { headerSet } from './http/header-template.js';
 import { httpBackend } from './http/http-backend.js';
 import { HttpClient } from './http/http-client.js';
 import { UrlTemplate } from './http/url-template.js';
+import type { Transcriber } from './media/transcriber.js';
 import { moduleBackend } from './module-backend.js';
 import { ParameterCompiler } from './parameters.js';
 import { Place } from './place.js';
@@ -31,6 +34,7 @@ const sourceKinds: Readonly<Record<string, () => Promise<{ openProvider: OpenPro
 export class Toolbox {
   readonly sources: Sources;
   private readonly tools = new Map<string, Tool[]>();
+  private readonly builtins = new Map<string, OpenBuiltin>();
   private readonly breakers: ToolBreaker[] = [];
   private readonly client: HttpClient;
   private readonly serviceNames = new Set<string>();
@@ -59,9 +63,14 @@ export class Toolbox {
     return Object.keys(this.settings.file.tools);
   }
 
-  /** The tool of an `http` or `module` entry, or none if the entry had a mistake. */
+  /** The tool of an `http`, `module` or `builtin` entry, or none if the entry had a mistake. */
   get(name: string): readonly Tool[] | undefined {
     return this.tools.get(name);
+  }
+
+  /** Of a `speech_to_text` entry whose service takes uploaded audio. */
+  transcriber(name: string): Transcriber | undefined {
+    return this.builtins.get(name)?.transcriber;
   }
 
   /** Starts the sources and waits briefly for their tools, which get none of the names in `taken`. */
@@ -73,11 +82,13 @@ export class Toolbox {
 
   async close(): Promise<void> {
     for (const breaker of this.breakers) breaker.close();
+    for (const builtin of this.builtins.values()) await builtin.close();
     await this.sources.close();
     await this.client.close();
   }
 
   private async add(name: string, entry: ToolSettings, place: Place): Promise<void> {
+    if (entry.builtin) return this.addBuiltin(entry.builtin, name, entry, place);
     this.noteServices(entry, place);
     const [kind, importKind] = Object.entries(sourceKinds).find(([key]) => entry[key as keyof ToolSettings]) ?? [];
     if (!kind || !importKind) {
@@ -91,6 +102,20 @@ export class Toolbox {
     const provider = openProvider({ name, entry, headers, client: this.client, directory: this.settings.directory });
     const breaker = this.breaker(name, entry);
     this.sources.add(await Source.create({ name, kind, entry, place, headers, provider, breaker }));
+  }
+
+  private async addBuiltin(kind: BuiltinName, name: string, entry: ToolSettings, place: Place): Promise<void> {
+    const { openBuiltin } = await import('./builtins.js');
+    const { media } = this.settings.file;
+    const policy = await compilePolicy(name, entry, place);
+    const compiler = (this.compiler ??= new ParameterCompiler());
+    const breaker = (entry.service ?? entry.breaker) && this.breaker(name, entry);
+    const builtin = openBuiltin(kind, { name, entry, media, client: this.client, policy, compiler, breaker });
+    this.builtins.set(name, builtin);
+    this.tools.set(name, [builtin.tool]);
+    if (media.transcribe === name && entry.service?.api === 'paraformer') {
+      place.report('Paraformer takes only public URLs, so media.transcribe cannot use it. Use the api qwen_asr there');
+    }
   }
 
   private noteServices({ http, mcp, a2a, openapi, base_url: base }: ToolSettings, place: Place): void {

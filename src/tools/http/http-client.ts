@@ -11,7 +11,7 @@ export interface HttpRequest {
   readonly path: string;
   readonly method: string;
   readonly headers: Record<string, string>;
-  readonly body?: string;
+  readonly body?: string | Buffer;
   /** Whether sending it twice is harmless. */
   readonly repeatable: boolean;
   readonly signal: AbortSignal;
