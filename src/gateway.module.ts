@@ -9,6 +9,9 @@ import { SessionsController } from './api/sessions.controller.js';
 import { loadSettings, type Settings } from './config/settings.js';
 import { AgentGateway } from './gateway.js';
 import { type AgentGatewayOptions, optionsToken, settingsToken } from './options.js';
+import { A2aController, AgentCardController } from './protocols/a2a/a2a.controller.js';
+import { McpController } from './protocols/mcp/mcp.controller.js';
+import { OpenAiController } from './protocols/openai/openai.controller.js';
 
 @Module({})
 export class AgentGatewayModule {
@@ -26,7 +29,13 @@ export function gatewayModule(options: AgentGatewayOptions, settings: () => Sett
     module: AgentGatewayModule,
     global: true,
     imports: [DiscoveryModule],
-    controllers: options.healthRoutes === false ? controllers : [...controllers, HealthController],
+    controllers: [
+      ...controllers,
+      ...(options.healthRoutes === false ? [] : [HealthController]),
+      ...(options.protocolRoutes === false
+        ? []
+        : [OpenAiController, McpController, A2aController, AgentCardController]),
+    ],
     providers: [
       { provide: optionsToken, useValue: options },
       { provide: settingsToken, useFactory: settings },

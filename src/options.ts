@@ -15,6 +15,8 @@ export interface AgentGatewayOptions extends Pick<SettingsSource, 'config' | 'en
   readonly authenticate?: Authenticate;
   /** False leaves `/health/live` and `/health/ready` to your application. */
   readonly healthRoutes?: boolean;
+  /** False leaves the paths of the other protocols, such as `/v1/models` and `/mcp`, to your application. */
+  readonly protocolRoutes?: boolean;
 }
 
 export const optionsToken = Symbol('AgentGatewayOptions');

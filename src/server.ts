@@ -3,7 +3,6 @@ import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { answerClientError } from './api/http/client-errors.js';
-import { ErrorFilter } from './api/http/error.filter.js';
 import { Exchange, type Reply } from './api/http/exchange.js';
 import { maxBodyBytes, parseBody } from './api/http/json-body.js';
 import { serveOpenApi } from './api/openapi.js';
@@ -13,6 +12,7 @@ import { AgentGateway } from './gateway.js';
 import { gatewayModule } from './gateway.module.js';
 import { createLogger, createMask, maskedLogger, nestLogger } from './observability/index.js';
 import type { AgentGatewayOptions } from './options.js';
+import { ServerErrorFilter } from './protocols/error.filter.js';
 
 /** A session id of 256 characters, percent-encoded. */
 const maxParamLength = 4096;
@@ -52,7 +52,7 @@ export async function startServer(settings: Settings, options: AgentGatewayOptio
       abortOnError: false,
     },
   );
-  const filter: ErrorFilter = new ErrorFilter(app.get(AgentGateway));
+  const filter: ServerErrorFilter = new ServerErrorFilter(app.get(AgentGateway));
   const fastify = adapter.getInstance();
   fastify.removeAllContentTypeParsers();
   fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (request, bytes: Buffer, done) => {
