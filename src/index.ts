@@ -9,7 +9,7 @@ export { type Block, callsOf, type Message, resultOf, textOf, type ToolStatus } 
 export type { Model, ModelReply, ModelRequest } from './core/model.js';
 export { type Caller, type Effect, type SessionState, type Tool, type ToolContext, ToolError } from './core/tool.js';
 export type { Operation, Span, SpanOutcome, Tracer } from './core/tracing.js';
-export type { AgentOutput, AskOptions, OutputSchema, Turn } from './core/turn.js';
+export type { AgentOutput, AskOptions, CallOptions, CallResult, OutputSchema, Turn } from './core/turn.js';
 export type { Usage } from './core/usage.js';
 export { AgentGateway } from './gateway.js';
 export { AgentGatewayModule } from './gateway.module.js';
@@ -17,4 +17,4 @@ export type { AgentGatewayOptions } from './options.js';
 export { RunError } from './runs/run-error.js';
 export type { PauseView, RunView } from './runs/views.js';
 export { defineTool } from './tools/define-tool.js';
-export type { NodeResult, NodeVariables } from './workflows/graph.js';
+export type { NodeResult, NodeVariables } from './workflows/node.js';

@@ -41,7 +41,7 @@ export function isTool(value: unknown): value is Tool {
 
 function modelOf(
   { options, locate }: Draft,
-  { settings, models, problems }: Supplies,
+  { models, problems }: Supplies,
   name = options.model ?? models.names[0],
   path: Path = ['model'],
 ): Model | undefined {
@@ -52,14 +52,6 @@ function modelOf(
   }
   const model = models.get(name);
   if (!model) problems.add(locate(path), `There is no model "${name}". ${suggest(name, models.names)}`);
-
-  const configured = settings.file.models;
-  const unpriced = [name, ...(configured[name]?.fallback ?? [])].find(
-    (one) => configured[one] && !configured[one].price,
-  );
-  if (model && options.max_cost !== undefined && unpriced !== undefined) {
-    problems.add(locate(['max_cost']), `The model "${unpriced}" has no price, so this limit would not hold. Add one`);
-  }
   return model;
 }
 
@@ -128,10 +120,12 @@ export async function buildAgent(draft: Draft, supplies: Supplies): Promise<Runn
   const { name, options, locate } = draft;
   const { settings, models, agentNames, problems } = supplies;
   const wording = instructionsOf(options, settings.directory, locate, problems);
+  const delegates = delegatesOf(draft, supplies);
   const custom = await customOf(draft, {
     directory: settings.directory,
     agentNames,
-    modelNames: models.names,
+    delegates,
+    embedderNames: models.names.filter((model) => models.embedder?.(model)),
     problems,
   });
   const tiers = await tiersOf(draft, problems, (model, path) => modelOf(draft, supplies, model, path));
@@ -149,7 +143,7 @@ export async function buildAgent(draft: Draft, supplies: Supplies): Promise<Runn
     ...wording,
     custom,
     tiers,
-    delegates: delegatesOf(draft, supplies),
+    delegates,
     outputSchema: options.output_schema,
     memory: options.memory,
     model,

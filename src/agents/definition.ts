@@ -2,8 +2,8 @@ import type { AgentOptionsInput } from '../config/agent-schema.js';
 import type { Tool } from '../core/tool.js';
 import type { AgentOutput, OutputSchema, ReplyFunction } from '../core/turn.js';
 import type { Rounds } from '../workflows/debate.js';
-import type { NodeVariables } from '../workflows/graph.js';
-import type { NodeFunction } from '../workflows/nodes.js';
+import type { NodeVariables } from '../workflows/node.js';
+import type { NodeFunction } from '../workflows/node-kinds.js';
 
 /** CEL, or a function of the same variables. */
 type Expression<Variables> = string | ((variables: Variables) => unknown);

@@ -3,13 +3,14 @@ import type { Settings } from '../config/settings.js';
 import type { RunnableAgent } from '../core/agent.js';
 import type { Logger } from '../core/logger.js';
 import type { Embedder } from '../core/model.js';
+import type { Nacos } from '../nacos/nacos.js';
 import type { SourceReport } from '../tools/sources/source.js';
 import { stateTools } from '../tools/state-tools.js';
 import { Toolbox } from '../tools/toolbox.js';
 import { buildAgent, isTool, type Models } from './builder.js';
+import { checkNesting, checkPrices } from './collaboration.js';
 import type { DiscoveredAgent } from './definition.js';
 import { type Draft, draftFromClass, draftFromFile } from './drafts.js';
-import { checkNesting } from './workflows.js';
 
 const assistant: DiscoveredAgent = {
   name: 'assistant',
@@ -69,11 +70,11 @@ export class AgentRegistry {
     discovered: readonly DiscoveredAgent[],
     models: Models,
     logger: Logger,
-    { offline = false } = {},
+    { offline = false, nacos }: { offline?: boolean; nacos?: Nacos } = {},
   ): Promise<AgentRegistry> {
     const problems = new Problems();
     checkFallbacks(settings, models, problems);
-    const toolbox = await Toolbox.load(settings, problems, logger);
+    const toolbox = await Toolbox.load(settings, problems, logger, nacos);
     const drafts = draftAll(settings, discovered, problems);
     const codeTools = [...new Set([...stateTools, ...drafts.flatMap(({ tools }) => tools.filter(isTool))])];
     const delegates = drafts.filter(({ name }) => drafts.some(({ tools }) => tools.includes(name)));
@@ -83,6 +84,7 @@ export class AgentRegistry {
     );
     const supplies = { settings, models, toolbox, codeTools, agentNames: drafts.map(({ name }) => name), problems };
     checkNesting(drafts, problems);
+    checkPrices(drafts, settings.file.models, models.names[0], problems);
     const agents: RunnableAgent[] = [];
     for (const draft of drafts)
       agents.push(...[await buildAgent(draft, supplies)].filter((agent) => agent !== undefined));

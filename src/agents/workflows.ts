@@ -5,18 +5,20 @@ import type { RunnableAgent } from '../core/agent.js';
 import { stringifyJson } from '../core/json.js';
 import type { ReplyFunction } from '../core/turn.js';
 import { debate, type Debate } from '../workflows/debate.js';
-import { type Evaluate, graph, type Node } from '../workflows/graph.js';
-import { agentNode, functionNode, type NodeFunction, toolNode } from '../workflows/nodes.js';
+import { graph } from '../workflows/graph.js';
+import type { Evaluate, Node } from '../workflows/node.js';
+import { agentNode, functionNode, type NodeFunction, toolNode } from '../workflows/node-kinds.js';
 import { ancestry } from '../workflows/order.js';
+import { askedBy } from './collaboration.js';
 import type { Draft } from './drafts.js';
 import { Expressions } from './expressions.js';
-
-type Path = readonly (string | number)[];
 
 export interface WorkflowSupplies {
   readonly directory: string;
   readonly agentNames: readonly string[];
-  readonly modelNames: readonly string[];
+  /** Agents that are named where a tool is expected. */
+  readonly delegates: readonly string[];
+  readonly embedderNames: readonly string[];
   readonly problems: Problems;
 }
 
@@ -32,20 +34,6 @@ function nodesOfPipeline(agents: readonly string[]): Record<string, NodeSettings
       { ...nodeDefaults, agent: agents[index], needs: names.slice(0, index).slice(-1) },
     ]),
   );
-}
-
-/** The agents that a draft's workflow asks, each with where it is named. */
-export function askedBy({ options: { pipeline = [], graph: nodes = {}, debate: contest } }: Draft): [string, Path][] {
-  const listed = (agents: readonly string[], ...path: Path): [string, Path][] =>
-    agents.map((agent, index) => [agent, [...path, index]]);
-  return [
-    ...listed(pipeline, 'pipeline'),
-    ...listed(contest?.agents ?? [], 'debate', 'agents'),
-    ...(contest?.judge ? [[contest.judge, ['debate', 'judge']] as [string, Path]] : []),
-    ...Object.entries(nodes).flatMap(([name, { agent }]): [string, Path][] =>
-      agent ? [[agent, ['graph', name, 'agent']]] : [],
-    ),
-  ];
 }
 
 async function buildNode(
@@ -140,18 +128,22 @@ function shapeOf({ options: { pipeline, graph: nodes = {}, debate: contest, revi
 /** What takes the place of the loop in this agent, if anything does. */
 export async function customOf(draft: Draft, supplies: WorkflowSupplies): Promise<RunnableAgent['custom']> {
   const { options, locate } = draft;
-  const { agentNames, modelNames, problems } = supplies;
+  const { agentNames, delegates, embedderNames, problems } = supplies;
   const expressions = new Expressions(supplies.directory, locate, problems);
   const asked = askedBy(draft);
   for (const [agent, path] of asked) {
     if (!agentNames.includes(agent))
       problems.add(locate(path), `There is no agent "${agent}". ${suggest(agent, agentNames)}`);
   }
+  for (const [name, { tool }] of Object.entries(options.graph ?? {})) {
+    if (tool && delegates.includes(tool))
+      problems.add(locate(['graph', name, 'tool']), `"${tool}" is an agent. Write "agent" in place of "tool"`);
+  }
   const embedding = options.debate?.convergence.embedding;
-  if (embedding && !modelNames.includes(embedding)) {
+  if (embedding && !embedderNames.includes(embedding)) {
     problems.add(
       locate(['debate', 'convergence', 'embedding']),
-      `There is no model "${embedding}". ${suggest(embedding, modelNames)}`,
+      `There is no model "${embedding}" under "models". ${suggest(embedding, embedderNames)}`,
     );
   }
   const nodes = options.pipeline ? nodesOfPipeline(options.pipeline) : options.graph;
@@ -161,17 +153,4 @@ export async function customOf(draft: Draft, supplies: WorkflowSupplies): Promis
       ? await buildDebate(options.debate, expressions)
       : await expressions.code<ReplyFunction>(options.reply, ['reply']);
   return reply && { reply, shape: shapeOf(draft), asks: asked.map(([agent]) => agent) };
-}
-
-/** A workflow that contains itself could never finish. An agent that calls itself as a tool can, so it is allowed. */
-export function checkNesting(drafts: readonly Draft[], problems: Problems): void {
-  const names = drafts.map(({ name }) => name);
-  const asks = new Map(drafts.map((draft) => [draft.name, askedBy(draft).filter(([agent]) => names.includes(agent))]));
-  const nodes = Object.fromEntries(
-    Array.from(asks, ([name, asked]) => [name, { needs: asked.map(([agent]) => agent) }]),
-  );
-  ancestry(nodes, ([name, , index], message) => {
-    const draft = drafts.find((one) => one.name === name);
-    if (draft) problems.add(draft.locate(asks.get(draft.name)?.[Number(index)]?.[1] ?? []), message);
-  });
 }

@@ -33,7 +33,8 @@ const nodeSchema = z
   .refine(
     (node) => [node.agent, node.tool, node.function].filter(Boolean).length === 1,
     'Give a node exactly one of "agent", "tool" and "function"',
-  );
+  )
+  .refine((node) => !node.function || !node.input, 'A function is given all variables, so its node has no "input"');
 
 const debateSchema = z.strictObject({
   agents: z.array(text).min(2, 'A debate needs at least two agents'),

@@ -25,6 +25,16 @@ export interface AskOptions {
   readonly metadata?: Readonly<Record<string, unknown>>;
 }
 
+export interface CallOptions {
+  /** Any status but `ok` throws. A retry of the run then calls again, unless a write had started or was denied. */
+  readonly required?: boolean;
+}
+
+export interface CallResult {
+  readonly status: ToolStatus;
+  readonly text: string;
+}
+
 export type ReplyFunction = (turn: Turn) => Promise<AgentOutput | string> | AgentOutput | string;
 
 /**
@@ -44,10 +54,10 @@ export interface Turn {
   /** Asks this agent's model, without tools. */
   generate(name: string, instructions: string, input: string, options?: AskOptions): Promise<AgentOutput>;
   /** Calls a tool, or one of this agent's by its name, with every safeguard that a model's call has. */
-  call(name: string, tool: Tool | string, args: Arguments): Promise<{ status: ToolStatus; text: string }>;
+  call(name: string, tool: Tool | string, args: Arguments, options?: CallOptions): Promise<CallResult>;
   /** Runs a function as a stage of its own, with its own names for steps. */
   stage(name: string, reply: ReplyFunction, options?: AskOptions): Promise<AgentOutput>;
-  /** Records a JSON value, such as the time or a choice. After a crash, `work` may run again. */
+  /** Records a JSON value, such as the time or a choice. After a crash, `work` may run again. It starts no step. */
   step<Value>(name: string, work: () => Promise<Value> | Value): Promise<Value>;
   /** One vector for each text, from the embedding model of that name. It is no step by itself. */
   embed(model: string, texts: readonly string[]): Promise<Float32Array[]>;

@@ -1,6 +1,6 @@
 import type { Logger } from '../core/logger.js';
 import { ContextOverflow, isFailure, type Call, type Generate } from './call.js';
-import { fixedTokens, promptTokens, tokensOf } from './estimates.js';
+import { fixedTokens, historyTokens, promptTokens, tokensOf } from './estimates.js';
 import { fitHistory } from './fit-history.js';
 
 export interface ContextLimits {
@@ -30,7 +30,7 @@ export function withContextFitting(next: Generate, model: string, limits: Contex
     const fixed = fixedTokens(call);
     const budget = Math.min(window - reserved - fixed, ceiling);
     let { messages } = call;
-    let history = tokensOf(messages);
+    let history = historyTokens(messages);
     if (history > budget) history = tokensOf((messages = fitHistory(messages, budget)));
     if (fixed + history > window * tolerance) throw new ContextOverflow(model);
     const room = Math.max(reserved, window - fixed - history);

@@ -1,3 +1,4 @@
+import { byIdentity } from '../core/by-identity.js';
 import { callsOf, type Block, type Message } from '../core/messages.js';
 import { estimateTokens } from '../core/tokens.js';
 import { tokensOf } from './estimates.js';
@@ -10,6 +11,9 @@ const gapNotice: Block = {
   text: '[Messages after this one were left out to fit the context window.]',
 };
 const shortestCut = 2 * estimateTokens(cutNotice);
+
+/** The same object for every request, so that what is cached of the history after it holds. */
+const withGapNotice = byIdentity((first: Message): Message => ({ ...first, blocks: [...first.blocks, gapNotice] }));
 
 function splitTurns(messages: readonly Message[]): Turn[] {
   const turns: Message[][] = [];
@@ -63,7 +67,7 @@ function dropOldest(turns: readonly Turn[], room: number, budget: number): Messa
   const [first] = all;
   if (!first || total <= room) return all;
 
-  const noted = [{ ...first, blocks: [...first.blocks, gapNotice] }];
+  const noted = [withGapNotice(first)];
   const goal = tokensOf(noted) <= Math.min(budget / 4, room) ? noted : [];
   const excess = total + tokensOf(goal) - room;
   const step = Math.max(1, Math.min(budget / 4, room / 2));

@@ -1,13 +1,18 @@
 import { createRequire } from 'node:module';
+import { createContext, Script } from 'node:vm';
 import type * as Re2 from '@bufbuild/re2';
 import { Ajv2020, type ErrorObject, type Options, type ValidateFunction } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
 import { LRUCache } from 'lru-cache';
+import { GatewayError } from '../core/errors.js';
 import { isObject, parseJson, stringifyJson } from '../core/json.js';
 import type { OutputSchema } from '../core/turn.js';
 import { compareExactly, rounded } from '../tools/long-integers.js';
 
 const maxProblems = 10;
+const maxCheckMs = 1000;
+/** Without these, a check takes time in proportion to the schema and the answer. */
+const mayBeSlow = /"(\$ref|\$dynamicRef|\$recursiveRef|uniqueItems|format|pattern|patternProperties)":/;
 /** Ajv keeps the code of every schema that it has compiled, so it is replaced now and then. */
 const schemasPerCompiler = 500;
 
@@ -43,7 +48,8 @@ function compile(schema: OutputSchema): ValidateFunction {
   }
   if ((schema.type ?? 'object') !== 'object') throw new Error('its type must be "object"; put a list into a property');
   if (schema.$async) throw new Error('$async is not supported');
-  return compiler.compile(rounded({ ...schema, $schema: undefined }));
+  // Ajv resolves a reference to the root, `#`, only in a schema that it keeps or that has an id.
+  return compiler.compile(rounded({ $id: 'answer', ...schema, $schema: undefined }));
 }
 
 function describe({ instancePath, message = 'is invalid', params }: ErrorObject): string {
@@ -62,12 +68,33 @@ function unfenced(text: string): string {
 }
 
 function problemOf(json: string, isValid: ValidateFunction): string | undefined {
+  let value: unknown;
   try {
-    const value = parseJson(json);
-    if (!isObject(value)) return 'It is not a JSON object.';
-    return isValid(rounded(value)) ? undefined : isValid.errors?.slice(0, maxProblems).map(describe).join(' ');
+    value = parseJson(json);
   } catch {
     return 'It is not valid JSON.';
+  }
+  if (!isObject(value)) return 'It is not a JSON object.';
+  try {
+    return isValid(rounded(value)) ? undefined : isValid.errors?.slice(0, maxProblems).map(describe).join(' ');
+  } catch {
+    return 'It is nested too deeply, or the schema refers to itself without end.';
+  }
+}
+
+let watch: { readonly script: Script; readonly context: { work?: () => unknown } } | undefined;
+
+/** A few references can make a check take years, and only a script's time-out can interrupt running code. */
+function inTime<Result>(work: () => Result): Result {
+  watch ??= { script: new Script('work()'), context: createContext({}) };
+  watch.context.work = work;
+  try {
+    return watch.script.runInContext(watch.context, { timeout: maxCheckMs }) as Result;
+  } catch {
+    const message = `Checking the answer against its schema took more than ${maxCheckMs} ms. Simplify the schema.`;
+    throw new GatewayError('invalid_output', message);
+  } finally {
+    watch.context.work = undefined;
   }
 }
 
@@ -77,11 +104,12 @@ export function outputFormat(schema: OutputSchema): OutputFormat {
   let format = known.get(text);
   if (!format) {
     const isValid = compile(schema);
+    const watched = mayBeSlow.test(text);
     format = {
       instructions: `Give your final answer as one JSON object and nothing else. It must match this JSON Schema:\n${text}`,
       check(answer) {
         const json = unfenced(answer);
-        return { json, problem: problemOf(json, isValid) };
+        return { json, problem: watched ? inTime(() => problemOf(json, isValid)) : problemOf(json, isValid) };
       },
     };
     known.set(text, format);

@@ -124,7 +124,7 @@ export class Execution {
     const background = run.background === true;
     const remainingMs = agent.limits.timeoutMs - tenure.elapsedMs;
     const scope: Scope = {
-      attempt: { ...services, runId: run.id, caller, guidance, background, journal, tenure, stages: 0 },
+      attempt: { ...services, runId: run.id, caller, guidance, background, journal, tenure },
       agent,
       path: '',
       depthLeft: agent.limits.maxDepth,

@@ -23,7 +23,6 @@ export interface Attempt {
   readonly maskResult?: (text: string) => string;
   /** The last write in line. */
   writes?: Promise<unknown>;
-  stages: number;
 }
 
 /** One agent at work: the run's own, or that of a stage. */

@@ -1,7 +1,7 @@
 import type { StageStatus } from '../core/events.js';
 import { textOf } from '../core/messages.js';
-import { addUsage, noUsage, type Usage } from '../core/usage.js';
-import { type Entry, type FailureEntry, type OutputEntry, stageOf } from './journal/entries.js';
+import { noUsage, type Usage } from '../core/usage.js';
+import { type Entry, type FailureEntry, type OutputEntry, tallyUsage } from './journal/entries.js';
 
 export interface UsageView {
   readonly input_tokens: number;
@@ -37,14 +37,10 @@ export function stageViews(entries: readonly Entry[], ended: boolean): StageView
   if (inputs.length === 0) return [];
   const ends = new Map<string, OutputEntry | FailureEntry>();
   const versions = new Map<string, string>();
-  const usages = new Map<string, Usage>();
+  const usages = tallyUsage(entries);
   for (const entry of entries) {
     if (entry.kind === 'output' || entry.kind === 'failure') ends.set(entry.step, entry);
     if (entry.kind === 'version') versions.set(entry.step, entry.version);
-    if (!('usage' in entry)) continue;
-    for (let stage = stageOf(entry.step); stage; stage = stageOf(stage)) {
-      usages.set(stage, addUsage(usages.get(stage) ?? noUsage, entry.usage));
-    }
   }
   return inputs.map(({ step, message }) => {
     const end = ends.get(step);
@@ -61,7 +57,7 @@ export function stageViews(entries: readonly Entry[], ended: boolean): StageView
       stop_reason: output?.stopReason ?? null,
       instructions_version: versions.get(`${step}/`) ?? null,
       error: end?.kind === 'failure' ? end.error : null,
-      usage: usageView(usages.get(step) ?? noUsage),
+      usage: usageView(usages.get(`${step}/`) ?? noUsage),
     };
   });
 }

@@ -47,9 +47,8 @@ export async function transcript(
     const texts = await store.readLog(key, index, to);
     for (const entry of texts.map(readEntry)) {
       if (entry.kind === 'question') runId = entry.runId;
-      if (!('message' in entry) || entry.kind === 'draft') continue;
-      if (page.stages === true || isConversation(entry) || entry.message.metadata?.answer)
-        items.push(messageView(entry, runId));
+      if (!('message' in entry) || entry.kind === 'draft' || (entry.kind === 'output' && entry.repeats)) continue;
+      if (page.stages === true || isConversation(entry) || isAnswer(entry)) items.push(messageView(entry, runId));
     }
     size += sizeOf(texts);
     index = to;
@@ -57,13 +56,17 @@ export async function transcript(
   return { items, next_cursor: index < length ? numberedId(runId, index) : null };
 }
 
+/** The model reads the user's answer to its question as a tool's result. */
+function isAnswer(entry: Entry): boolean {
+  return entry.kind === 'result' && entry.message.metadata?.answer === true;
+}
+
 function messageView(entry: Entry & { readonly message: Message }, runId: string): MessageView {
   const { message, at } = entry;
   const step = 'step' in entry ? entry.step : '';
   const stage = entry.kind === 'input' || entry.kind === 'output' ? step : stageOf(step);
   const result = resultOf(message);
-  // The model reads the user's answer to its question as a tool's result.
-  const answers = message.metadata?.answer === true;
+  const answers = isAnswer(entry);
   return {
     role: answers ? 'user' : message.role,
     content: result?.text ?? textOf(message),

@@ -2,7 +2,7 @@ import { errorCodes } from '../core/errors.js';
 import { replyStepOf } from '../core/loop.js';
 import { callsOf, resultOf, textOf, type ToolStatus } from '../core/messages.js';
 import type { AgentOutput } from '../core/turn.js';
-import { outputOf } from './agents/think.js';
+import { outputOf } from './agents/verdict.js';
 import { numberedId } from './ids.js';
 import { outcomesIn } from './journal/calls.js';
 import { isConversation, isPause, type ReplyEntry, usageOf } from './journal/entries.js';

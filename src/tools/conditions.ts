@@ -11,6 +11,7 @@ import {
   plan,
 } from '@bufbuild/cel';
 import { suggest } from '../config/problems.js';
+import { byIdentity } from '../core/by-identity.js';
 import { ConfigurationError } from '../core/errors.js';
 import { isObject } from '../core/json.js';
 
@@ -44,6 +45,11 @@ function toInput(value: unknown): CelInput {
   const present = Object.entries(value).filter(([, item]) => item !== undefined);
   return new Map(present.map(([key, item]) => [key, toInput(item)]));
 }
+
+/** A fan-out evaluates one expression for each item, on the same earlier outputs. It freezes them to say so. */
+const toInputOnce = byIdentity((value: Record<string, unknown>) => toInput(value));
+const variableOf = (value: unknown): CelInput =>
+  isObject(value) && Object.isFrozen(value) ? toInputOnce(value) : toInput(value);
 
 function checkVariables(node: unknown, known: readonly string[]): void {
   if (typeof node !== 'object' || node === null) return;
@@ -100,7 +106,7 @@ export function compileExpression(source: string, variableNames: readonly string
   const run = plan(environment, parsed);
   return {
     evaluate(variables) {
-      const result = run(Object.fromEntries(variableNames.map((name) => [name, toInput(variables[name])])));
+      const result = run(Object.fromEntries(variableNames.map((name) => [name, variableOf(variables[name])])));
       if (isCelError(result)) throw result;
       return fromResult(result);
     },

@@ -1,5 +1,6 @@
+import { GatewayError } from '../core/errors.js';
 import type { AgentOutput, ReplyFunction, Turn } from '../core/turn.js';
-import { cosine, wordSimilarity } from './similarity.js';
+import { dotProduct, wordSimilarity } from './similarity.js';
 
 /** Each round's statements, in the order of the agents. */
 export type Rounds = readonly (readonly string[])[];
@@ -25,11 +26,24 @@ function transcript({ agents }: Debate, topic: string, rounds: Rounds): string {
 /** Every agent has said much the same as in the round before. */
 async function hasConverged(turn: Turn, { converged, embedding, threshold }: Debate, rounds: Rounds): Promise<boolean> {
   if (converged) return (await converged(rounds)) === true;
-  const [previous, latest = []] = rounds.slice(-2);
-  if (!previous || rounds.length < 2) return false;
-  if (!embedding) return latest.every((text, seat) => wordSimilarity(text, previous[seat] ?? '') >= threshold);
-  const vectors = await turn.embed(embedding, [...previous, ...latest]);
-  return latest.every((_text, seat) => cosine(vectors[seat] ?? [], vectors[previous.length + seat] ?? []) >= threshold);
+  const [previous, latest] = rounds.slice(-2);
+  if (!previous || !latest) return false;
+  const vectors = embedding ? await turn.embed(embedding, [...previous, ...latest]).catch(unlessTooLong) : undefined;
+  const similarity = (text: string, seat: number): number =>
+    vectors ? dotProduct(vectors[seat], vectors[previous.length + seat]) : wordSimilarity(text, previous[seat] ?? '');
+  return latest.every((text, seat) => similarity(text, seat) >= threshold);
+}
+
+/** Statements that are too long for the embedding model are compared by their words. */
+function unlessTooLong(error: unknown): undefined {
+  if (GatewayError.from(error).error !== 'context_overflow') throw error;
+}
+
+/** Only at either end, but for emphasis and a full stop: a speaker who mentions the signal has not given it. */
+function givesSignal(statement: string, signal: string): boolean {
+  const [first, last] = [statement.indexOf(signal), statement.lastIndexOf(signal)];
+  if (first < 0) return false;
+  return [statement.slice(0, first), statement.slice(last + signal.length)].some((rest) => /^[\s.。*]*$/.test(rest));
 }
 
 async function argue(turn: Turn, settings: Debate, rounds: string[][]): Promise<string> {
@@ -38,15 +52,11 @@ async function argue(turn: Turn, settings: Debate, rounds: string[][]): Promise<
     const round: string[] = [];
     rounds.push(round);
     for (const [seat, agent] of agents.entries()) {
-      const cue = `[It is your turn, ${agent}. If nothing is left to dispute, end with ${doneSignal}]`;
-      const { content } = await turn.ask(
-        `round${number}-${seat + 1}`,
-        agent,
-        `${transcript(settings, turn.input, rounds)}\n\n${cue}`,
-      );
-      // Only at either end: a speaker who mentions the signal has not given it.
-      const bare = content.trim().replace(/[\s.。*]+$/, '');
-      const done = bare.endsWith(doneSignal) || bare.startsWith(doneSignal);
+      // The opening speaker has nothing to dispute, and would end the debate before it began.
+      const offer = number + seat > 1 ? ` If nothing is left to dispute, end with ${doneSignal}` : '';
+      const cue = `${transcript(settings, turn.input, rounds)}\n\n[It is your turn, ${agent}.${offer}]`;
+      const { content } = await turn.ask(`round${number}-${seat + 1}`, agent, cue);
+      const done = givesSignal(content, doneSignal);
       round.push(done ? content.replaceAll(doneSignal, '').trim() : content);
       if (done) return 'done_signal';
     }
@@ -63,7 +73,7 @@ export function debate(settings: Debate): ReplyFunction {
     const verdict = `${transcript(settings, turn.input, rounds)}\n\n[The debate is over. Give your verdict.]`;
     const answer: AgentOutput = settings.judge
       ? await turn.ask('judge', settings.judge, verdict, { outputSchema: turn.outputSchema })
-      : { content: rounds.flat().findLast(Boolean) ?? '' };
+      : { content: rounds.flat().findLast((text) => /[^\s.。*]/.test(text)) ?? '' };
     return { ...answer, stopReason, metadata: { ...answer.metadata, rounds: rounds.length } };
   };
 }

@@ -1,12 +1,7 @@
-export function cosine(one: ArrayLike<number>, other: ArrayLike<number>): number {
-  let [product, first, second] = [0, 0, 0];
-  for (let index = 0; index < one.length; index++) {
-    const [a = 0, b = 0] = [one[index], other[index]];
-    product += a * b;
-    first += a * a;
-    second += b * b;
-  }
-  return product && product / Math.sqrt(first * second);
+/** Of two vectors of length 1, their similarity. It is rounded, so that equal ones give 1. */
+export function dotProduct(one?: Float32Array, other?: Float32Array): number {
+  const product = one?.reduce((total, value, index) => total + value * (other?.[index] ?? 0), 0) ?? 0;
+  return Number(product.toFixed(5));
 }
 
 /** Chinese and Japanese have no spaces, so each of their characters counts as a word. */

@@ -39,7 +39,8 @@ describe('fitting a history', () => {
         const least = tokensOf(fitHistory(current, 0));
         for (let budget = 0; budget <= tokensOf(messages); budget++) {
           const fitted = fitHistory(messages, budget);
-          const request = JSON.parse(body.render({ instructions: 'Help.', messages: fitted, tools: [] } as any, false));
+          const payload = body.render({ instructions: 'Help.', messages: fitted, tools: [] } as any, false);
+          const request = JSON.parse([payload].flat().join(''));
           const faults = [
             findViolation(request),
             tokensOf(fitted) > Math.max(budget, least) && 'over budget',

@@ -4,7 +4,7 @@ import type { Logger } from '../../core/logger.js';
 import { type UpstreamCall, UpstreamTimeout } from '../call.js';
 import { toFailure } from './failures.js';
 import { readBody, type Sink } from './read-body.js';
-import { type Stop, ThinClient } from './thin-fetch.js';
+import { type Payload, type Stop, ThinClient } from './thin-fetch.js';
 import { Watchdog } from './watchdog.js';
 import { ErrorReply } from './wire.js';
 
@@ -13,7 +13,7 @@ const loggedBodyLength = 2000;
 export interface Outgoing {
   /** Below `base_url`. The default is chat completions. */
   readonly endpoint?: string;
-  readonly json: string;
+  readonly json: Payload;
   readonly streamed: boolean;
   /** The default is the model's own. */
   readonly timeouts?: ModelSettings['timeouts'];

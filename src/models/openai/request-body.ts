@@ -2,8 +2,10 @@ import type { ModelSettings } from '../../config/model-schema.js';
 import { callsOf, resultOf, textOf, type Message, type ToolCallBlock } from '../../core/messages.js';
 import type { ModelRequest, Sampling } from '../../core/model.js';
 import type { ToolSpec } from '../../core/tool.js';
-import { byIdentity } from '../by-identity.js';
+import { byIdentity } from '../../core/by-identity.js';
+import { bySettledTurns } from '../settled-turns.js';
 import type { Dialect } from './dialects.js';
+import type { Payload } from './thin-fetch.js';
 import { contentOf, tidyTurns } from './turns.js';
 import { toJson } from './wire.js';
 
@@ -11,6 +13,19 @@ interface Rendered {
   readonly json: string;
   /** The ids of an assistant's calls, or the id that a tool message answers. */
   readonly ids: readonly string[];
+}
+
+/** The earlier turns of a history, ready to be sent. */
+interface Settled {
+  /** Each message is followed by a comma. */
+  readonly bytes: Buffer;
+  readonly ids: Set<string>;
+}
+
+/** The ids on the wire so far. Only those in `added` are this request's own. */
+interface Claims {
+  readonly settled?: ReadonlySet<string>;
+  readonly added: Set<string>;
 }
 
 const portableId = /^[\w-]{1,40}$/;
@@ -22,7 +37,7 @@ function members(fields: Record<string, unknown>): string {
   return json === '{}' ? '' : `,${json.slice(1, -1)}`;
 }
 
-/** Writes one upstream's request bodies. Each message and tool list is turned into JSON once. */
+/** Writes one upstream's request bodies. Each message and tool list is turned into JSON once, and earlier turns into bytes. */
 export class RequestBody {
   private readonly head: string;
   private readonly headWith: (sampling?: Sampling) => string;
@@ -33,6 +48,11 @@ export class RequestBody {
     const result = resultOf(message);
     const ids = result ? [result.callId] : callsOf(message).map(({ id }) => id);
     return { ids, json: this.renderMessage(message, ids) };
+  });
+  private readonly split = bySettledTurns((earlier: Settled | undefined, more): Settled => {
+    const ids = earlier?.ids ?? new Set();
+    const bytes = Buffer.from(`${this.renderHistory(more, { added: ids })},`);
+    return { ids, bytes: earlier ? Buffer.concat([earlier.bytes, bytes]) : bytes };
   });
 
   constructor(
@@ -58,14 +78,16 @@ export class RequestBody {
     });
   }
 
-  render(request: ModelRequest, stream: boolean): string {
+  render(request: ModelRequest, stream: boolean): Payload {
     const { instructions, messages, tools, maxOutputTokens, sampling, outputSchema } = request;
-    const history = this.renderHistory(tidyTurns(messages, this.dialect.strict_turns));
+    const { settled, rest } = this.split(messages);
+    const end = `${this.renderHistory(rest, { settled: settled?.ids, added: new Set() })}]}`;
     const system = instructions ? `{"role":"system","content":${toJson(instructions)}},` : '';
     const limit = maxOutputTokens ? `,"${this.maxTokensField}":${maxOutputTokens}` : '';
     const options =
       limit + (stream ? this.streamMembers : '') + this.renderedTools(tools) + this.renderFormat(outputSchema, tools);
-    return `${sampling ? this.headWith(sampling) : this.head}${options},"messages":[${system}${history}]}`;
+    const start = `${sampling ? this.headWith(sampling) : this.head}${options},"messages":[${system}`;
+    return settled ? [Buffer.from(start), settled.bytes, Buffer.from(end)] : start + end;
   }
 
   private renderFormat(schema: ModelRequest['outputSchema'], tools: readonly ToolSpec[]): string {
@@ -77,13 +99,12 @@ export class RequestBody {
     });
   }
 
-  private renderHistory(messages: readonly Message[]): string {
-    const used = new Set<string>();
+  private renderHistory(messages: readonly Message[], claims: Claims): string {
     let renamed: Map<string, string> | undefined;
-    const parts = messages.map((message) => {
+    const parts = tidyTurns(messages, this.dialect.strict_turns).map((message) => {
       const { json, ids } = this.rendered(message);
       if (ids.length === 0) return json;
-      if (message.role === 'assistant') renamed = this.claimIds(message, ids, used);
+      if (message.role === 'assistant') renamed = this.claimIds(message, ids, claims);
       if (!renamed) return json;
       const wireIds = ids.map((id) => renamed?.get(id) ?? id);
       return this.renderMessage(message, wireIds);
@@ -92,15 +113,23 @@ export class RequestBody {
   }
 
   /** Finds new ids for the calls whose own are taken, or have a form that this upstream may refuse. */
-  private claimIds(message: Message, ids: readonly string[], used: Set<string>): Map<string, string> | undefined {
+  private claimIds(
+    message: Message,
+    ids: readonly string[],
+    { settled, added }: Claims,
+  ): Map<string, string> | undefined {
     let renamed: Map<string, string> | undefined;
     for (const id of ids) {
       const accepted = this.dialect.short_call_ids ? shortId.test(id) : this.isOwn(message) || portableId.test(id);
       let wireId = accepted ? id : '';
       // Nine letters and digits suit every upstream, and counting gives the same id on every later request.
-      for (let serial = used.size; !wireId || used.has(wireId); serial++)
+      for (
+        let serial = added.size + (settled?.size ?? 0);
+        !wireId || added.has(wireId) || settled?.has(wireId);
+        serial++
+      )
         wireId = `c${String(serial).padStart(8, '0')}`;
-      used.add(wireId);
+      added.add(wireId);
       if (wireId !== id) (renamed ??= new Map()).set(id, wireId);
     }
     return renamed;

@@ -6,9 +6,12 @@ import type { ModelSettings } from '../../config/model-schema.js';
 /** undici takes an emitter of `abort` for a signal, which costs far less to make. */
 export type Stop = EventEmitter & { aborted?: boolean };
 
+/** JSON, as text or in pieces. Pieces go to the socket as they are, so a long history is neither copied nor encoded. */
+export type Payload = string | readonly Buffer[];
+
 interface Outgoing {
   readonly path: string;
-  readonly json: string;
+  readonly json: Payload;
   readonly stop: Stop;
 }
 
@@ -25,6 +28,8 @@ type Built = Awaited<ReturnType<OpenAI['buildRequest']>>;
 
 const noHeaders = new Map<string, string>();
 const connectTimeoutMs = 10_000;
+
+const lengthOf = (pieces: readonly Buffer[]): string => String(pieces.reduce((total, { length }) => total + length, 0));
 
 /**
  * The SDK's client on a thin fetch over undici. The address and headers are fixed once, from the settings alone, so
@@ -51,7 +56,7 @@ export class ThinClient extends OpenAI {
   }
 
   /** Resolves with the unread response, whatever its status. */
-  async send(json: string, stop: Stop, endpoint = 'chat/completions'): Promise<Dispatcher.ResponseData> {
+  async send(json: Payload, stop: Stop, endpoint = 'chat/completions'): Promise<Dispatcher.ResponseData> {
     const body: Outgoing = { path: this.pathOf(endpoint), json, stop };
     const response = await this.request({ method: 'post', path: body.path, body }).asResponse();
     return (response as unknown as ThinResponse).raw;
@@ -67,8 +72,10 @@ export class ThinClient extends OpenAI {
 
   override fetchWithTimeout(_url: unknown, init: { body?: unknown } | undefined): Promise<Response> {
     const { path, json, stop } = init?.body as Outgoing;
-    const { headers } = this;
-    const raw = this.pool.request({ method: 'POST', path, headers, body: json, signal: stop });
+    const headers = typeof json === 'string' ? this.headers : { ...this.headers, 'content-length': lengthOf(json) };
+    // undici takes any iterable, which its types leave out.
+    const body = json as string;
+    const raw = this.pool.request({ method: 'POST', path, headers, body, signal: stop });
     const response: ThinResponse = { ok: true, headers: noHeaders, raw };
     return Promise.resolve(response as unknown as Response);
   }

@@ -14,7 +14,7 @@ export function contentOf(message: Message): string {
   return content;
 }
 
-function isEmptyAnswer({ role, blocks }: Message): boolean {
+export function isEmptyAnswer({ role, blocks }: Message): boolean {
   if (role !== 'assistant') return false;
   return !blocks.some((block) => block.type === 'tool_call' || (block.type === 'text' && /\S/.test(block.text)));
 }

@@ -1,19 +1,26 @@
 import type { RunnableAgent } from '../../core/agent.js';
 import { GatewayError } from '../../core/errors.js';
 import { isObject, parseJson, stringifyJson } from '../../core/json.js';
-import { callsAt } from '../../core/loop.js';
-import { type Message, resultOf, textOf } from '../../core/messages.js';
-import type { Arguments, Tool } from '../../core/tool.js';
+import { textOf } from '../../core/messages.js';
 import type { AgentOutput, AskOptions, Turn } from '../../core/turn.js';
-import { noUsage } from '../../core/usage.js';
 import { outputFormat } from '../../output/output-format.js';
 import type { RunAgent, Scope, Task } from '../scope.js';
-import { toolset } from '../toolset/toolset.js';
+import { catalogOf } from '../toolset/catalog.js';
 import { checkBudget } from './budget.js';
+import { callTool } from './call-tool.js';
 import { outputEntry, runStage, workflowChanged } from './stage.js';
-import { Supervisor } from './supervisor.js';
+import { patient, Supervisor } from './supervisor.js';
 
 type Custom = NonNullable<RunnableAgent['custom']>;
+
+const modelOnly = {
+  custom: undefined,
+  tools: [],
+  delegates: [],
+  versions: [],
+  askUser: false,
+  onToolErrors: 'fail',
+} as const;
 
 /** What a replay will see, so that the first attempt sees the same. */
 const asStored = <Value>(value: Value): Value =>
@@ -28,9 +35,9 @@ export async function customAgent(
 ): Promise<AgentOutput | undefined> {
   const { agent, attempt, path, parent } = scope;
   const { journal } = attempt;
-  const shape =
-    journal.find('value', path) ?? journal.add({ kind: 'value', step: path, at: Date.now(), value: custom.shape });
-  if (shape.value !== custom.shape) throw workflowChanged(agent.name);
+  const shape = journal.find('value', path);
+  if (shape && shape.value !== custom.shape) throw workflowChanged(agent.name);
+  if (!shape && custom.shape) journal.add({ kind: 'value', step: path, at: Date.now(), value: custom.shape });
 
   const supervisor = new Supervisor(scope);
   const replied = await supervisor.run(async () => {
@@ -46,18 +53,17 @@ function checked(replied: AgentOutput | string | undefined, { outputSchema }: Ta
   if (typeof output?.content !== 'string') {
     throw new GatewayError('workflow_failed', `In ${agent}, a reply gave neither text nor an object with its content.`);
   }
-  if (output.structured !== undefined && !isObject(output.structured)) {
-    throw new GatewayError('workflow_failed', `In ${agent}, a reply's structured is not an object.`);
-  }
+  const odd = (['structured', 'metadata'] as const).find((key) => !isObject(output[key] ?? {}));
+  if (odd) throw new GatewayError('workflow_failed', `In ${agent}, a reply's ${odd} is not an object.`);
   if (!outputSchema || output.skipped) return output;
-  const text = output.structured === undefined ? output.content : stringifyJson(output.structured);
+  const text = output.structured ? stringifyJson(output.structured) : output.content;
   const { json, problem } = outputFormat(outputSchema).check(text);
   if (problem) throw new GatewayError('invalid_output', `The answer of ${agent} does not match its schema. ${problem}`);
   return { ...output, structured: parseJson(json) as AgentOutput['structured'] };
 }
 
 function turnOf(scope: Scope, task: Task, supervisor: Supervisor, runAgent: RunAgent): Turn {
-  const { agent, attempt, signal, span } = scope;
+  const { agent, attempt, signal } = scope;
   const { journal, agents, caller } = attempt;
   const listen: Scope['listen'] =
     scope.listen && ((...source) => (supervisor.alone ? scope.listen?.(...source) : undefined));
@@ -75,14 +81,6 @@ function turnOf(scope: Scope, task: Task, supervisor: Supervisor, runAgent: RunA
       const history = options.history === false ? [] : task.history;
       return runStage(scope, { ...options, step, agent: asked, input, history, listen, own }, runAgent);
     });
-  const modelOnly = {
-    custom: undefined,
-    tools: [],
-    delegates: [],
-    versions: [],
-    askUser: false,
-    onToolErrors: 'fail',
-  } as const;
 
   return {
     input: textOf(task.message),
@@ -92,9 +90,15 @@ function turnOf(scope: Scope, task: Task, supervisor: Supervisor, runAgent: RunA
     ask: stage,
     generate: (name, instructions, input, options) => stage(name, { ...modelOnly, instructions }, input, options),
     stage: (name, reply, options) => stage(name, { custom: { reply, shape: '', asks: [] } }, '', options),
-    call: (name, tool, args) => supervisor.step(name, (step) => callTool(scope, step, tool, args, runAgent)),
-    async step<Value>(name: string, work: () => Promise<Value> | Value) {
-      const entry = await supervisor.step(name, async (step) => {
+    call(name, tool, args, { required = false } = {}) {
+      return supervisor.step(name, async (step) => {
+        const found =
+          typeof tool === 'string' ? (catalogOf(agent, agents).byName.get(tool) ?? missing('tool', tool)) : tool;
+        return callTool(scope, { step, tool: found, args, required }, runAgent);
+      });
+    },
+    step<Value>(name: string, work: () => Promise<Value> | Value) {
+      const entry = supervisor.step(name, async (step) => {
         const recorded = journal.find('value', step);
         if (recorded) return recorded;
         const value = asStored(await Promise.race([work(), supervisor.stopped]));
@@ -102,45 +106,23 @@ function turnOf(scope: Scope, task: Task, supervisor: Supervisor, runAgent: RunA
         await journal.flush();
         return added;
       });
-      return asStored(entry.value) as Value;
+      return patient(entry.then(({ value }) => asStored(value) as Value));
     },
-    embed: async (model, texts) =>
-      (agents.embedder(model) ?? missing('embedding model', model)).embed(texts, { signal, span }),
+    embed: (model, texts) => patient(embed(scope, model, texts)),
   };
+}
+
+async function embed(scope: Scope, model: string, texts: readonly string[]): Promise<Float32Array[]> {
+  const { attempt, path, signal, span } = scope;
+  const embedder = attempt.agents.embedder(model) ?? missing('embedding model', model);
+  checkBudget(scope);
+  return embedder.embed(texts, {
+    signal,
+    span,
+    onUsage: (usage) => attempt.journal.add({ kind: 'embedding', step: `${path}embedding`, at: Date.now(), usage }),
+  });
 }
 
 function missing(what: string, name: string): never {
   throw new GatewayError('workflow_failed', `There is no ${what} named ${name}.`);
-}
-
-/** The call is stored as a model's would be, so approvals, recovery and the run's record treat both alike. */
-async function callTool(
-  scope: Scope,
-  step: string,
-  given: Tool | string,
-  args: Arguments,
-  runAgent: RunAgent,
-): Promise<Awaited<ReturnType<Turn['call']>> | undefined> {
-  const { agent, attempt } = scope;
-  const tool =
-    typeof given === 'string' ? (agent.tools.find(({ name }) => name === given) ?? missing('tool', given)) : given;
-  const blocks = [{ type: 'tool_call', id: 'call', name: tool.name, arguments: stringifyJson(args) }] as const;
-  const message: Message = { role: 'assistant', sender: agent.name, receiver: tool.name, blocks };
-  const replyStep = `${step}/1`;
-  let reply = attempt.journal.find('reply', replyStep);
-  if (!reply) {
-    checkBudget(scope);
-    reply = attempt.journal.add({
-      kind: 'reply',
-      step: replyStep,
-      at: Date.now(),
-      message,
-      finish: 'stop',
-      usage: noUsage,
-    } as const);
-  }
-  const act = toolset(scope, { byName: new Map([[tool.name, tool]]), delegates: new Map() }, runAgent);
-  const [result] = await Promise.all(callsAt(replyStep, reply.message).map(act));
-  const block = result && resultOf(result);
-  return block && { status: block.status, text: block.text };
 }

@@ -18,5 +18,9 @@ export function instructionsOf({ agent, attempt, path }: Scope): string {
 /** By a hash and not by chance, so that the parallel stages of a session's first run agree. */
 function dealt(versions: readonly InstructionsVersion[], hash: string): InstructionsVersion {
   let point = (parseInt(hash, 16) / 2 ** 32) * versions.reduce((total, { weight }) => total + weight, 0);
-  return versions.reduce((chosen, next) => (point < chosen.weight ? chosen : ((point -= chosen.weight), next)));
+  return versions.reduce((chosen, next) => {
+    if (point < chosen.weight) return chosen;
+    point -= chosen.weight;
+    return next;
+  });
 }

@@ -4,7 +4,8 @@ import type { RunAgent, Scope, Task } from '../scope.js';
 import { helpRequest } from '../toolset/ask-user.js';
 import { catalogOf } from '../toolset/catalog.js';
 import { toolset } from '../toolset/toolset.js';
-import { outputOf, thinker } from './think.js';
+import { thinker } from './think.js';
+import { outputOf } from './verdict.js';
 
 /** Runs the loop on journalled ports. */
 export async function reactAgent(scope: Scope, task: Task, runAgent: RunAgent): Promise<AgentOutput | undefined> {

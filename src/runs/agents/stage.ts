@@ -2,10 +2,10 @@ import type { RunnableAgent } from '../../core/agent.js';
 import { GatewayError } from '../../core/errors.js';
 import { type Message, textOf } from '../../core/messages.js';
 import type { AgentOutput, AskOptions } from '../../core/turn.js';
-import { type OutputEntry, usageOf } from '../journal/entries.js';
+import type { OutputEntry } from '../journal/entries.js';
 import type { RunAgent, Scope } from '../scope.js';
 import { LeaseLost } from '../session/holding.js';
-import { limitTime } from './deadline.js';
+import { timeWithin } from './deadline.js';
 
 export const maxStages = 2000;
 
@@ -28,6 +28,14 @@ export function workflowChanged(name: string): GatewayError {
 export function endsAttempt(error: unknown, { signal, attempt }: Scope): boolean {
   if (signal.aborted || error instanceof LeaseLost) return true;
   return error instanceof GatewayError && (error.error === 'workflow_changed' || (error.backOff && attempt.background));
+}
+
+/** Of a failure that the run goes on from. Nothing else would tell the operator its cause. */
+export function recordFailure({ attempt, span }: Scope, step: string, error: GatewayError): void {
+  const { journal, logger, runId } = attempt;
+  if (journal.find('failure', step)) return;
+  journal.add({ kind: 'failure', step, at: Date.now(), error: error.error, reason: error.message });
+  logger.warn({ trace_id: span.traceId, run_id: runId, step, err: error }, 'step failed, and the run goes on');
 }
 
 export function outputEntry(step: string, sender: string, receiver: string, output: AgentOutput): OutputEntry {
@@ -54,48 +62,32 @@ export async function runStage(parent: Scope, stage: Stage, runAgent: RunAgent):
   const depthLeft = stage.own ? parent.depthLeft : Math.min(parent.depthLeft - 1, agent.limits.maxDepth);
   if (depthLeft < 0)
     throw new GatewayError('workflow_limit', `${agent.name} was not asked: agents are nested deeper than max_depth.`);
-  if (++attempt.stages > maxStages)
+  if (!asked && journal.stages >= maxStages)
     throw new GatewayError('workflow_limit', `A run can have at most ${maxStages} stages.`);
   const blocks = [{ type: 'text', text: stage.input }] as const;
-  const message: Message = asked?.message ?? {
-    role: 'user',
-    sender: parent.agent.name,
-    receiver: agent.name,
-    blocks,
-    metadata,
-  };
-  if (!asked) journal.add({ kind: 'input', step, at: Date.now(), message });
+  const asking: Message = { role: 'user', sender: parent.agent.name, receiver: agent.name, blocks, metadata };
+  const { message } = asked ?? journal.add({ kind: 'input', step, at: Date.now(), message: asking });
 
-  const controller = new AbortController();
-  const abort = (): void => controller.abort(parent.signal.reason);
-  parent.signal.addEventListener('abort', abort);
-  const stopTimer = limitTime(controller, agent, agent.limits.timeoutMs);
-  const deadline = Math.min(parent.deadline, Date.now() + agent.limits.timeoutMs);
+  const { signal, deadline, release } = timeWithin(parent, agent);
   const span = parent.span.child({ kind: 'agent' }, { ...parent.span.scope, agent: agent.name });
-  const scope = {
-    attempt,
-    agent,
-    parent,
-    path: `${step}/`,
-    depthLeft,
-    signal: controller.signal,
-    deadline,
-    span,
-    listen,
-  };
+  const scope = { attempt, agent, parent, path: `${step}/`, depthLeft, signal, deadline, span, listen };
   try {
     const output = await runAgent(scope, { history, message: dated(message, scope), outputSchema });
-    span.end({ status: output ? 'completed' : 'waiting', usage: usageOf(journal.entries, scope.path) });
-    if (!output) return undefined;
-    journal.add(outputEntry(step, agent.name, parent.agent.name, output));
-    await journal.flush();
+    if (output) {
+      journal.add({
+        ...outputEntry(step, agent.name, parent.agent.name, output),
+        repeats: agent.custom ? undefined : true,
+      });
+      await journal.flush();
+    }
+    const status = output?.skipped ? 'skipped' : 'completed';
+    span.end({ status: output ? status : 'waiting', usage: journal.usageBelow(scope.path) });
     return output;
   } catch (error) {
-    span.end({ status: 'failed', error: GatewayError.from(error).error });
+    span.end({ status: 'failed', error: GatewayError.from(error).error, usage: journal.usageBelow(scope.path) });
     throw error;
   } finally {
-    stopTimer();
-    parent.signal.removeEventListener('abort', abort);
+    release();
   }
 }
 

@@ -1,13 +1,17 @@
+import type { RunnableAgent } from '../../core/agent.js';
 import { type Message, textOf } from '../../core/messages.js';
-import { estimateMessageTokens, estimateTokens } from '../../core/tokens.js';
+import { estimateTokens } from '../../core/tokens.js';
+import { fixedTokens, tokensOf } from '../../models/estimates.js';
 import { type History, historyBefore, openingOf, turnMessages, turnsOf } from '../journal/history.js';
 import type { Scope } from '../scope.js';
 import type { Run } from '../session/record.js';
+import { timeWithin } from './deadline.js';
 
 /** Shares of the context window. */
 const fullAt = 0.7;
 const keptWhole = 0.2;
 const readAtMost = 0.7;
+const summaryAtMost = 0.3;
 const maxSummaryTokens = 2000;
 const maxResultLength = 2000;
 
@@ -37,6 +41,12 @@ function transcriptOf(messages: readonly Message[], tokens: number): string {
   }
 }
 
+/** What the window has left for history. */
+function roomOf(agent: RunnableAgent): number {
+  const { contextWindow } = agent.model;
+  return contextWindow - fixedTokens(agent) - Math.min(agent.limits.maxOutputTokens ?? 0, contextWindow / 2);
+}
+
 /**
  * The history before a run. When it nearly fills the window, its older turns are summarised first, as a step of the
  * run. If that fails, the run goes on, and the model is sent as many whole turns as fit.
@@ -44,18 +54,19 @@ function transcriptOf(messages: readonly Message[], tokens: number): string {
 export function recall(scope: Scope, run: Run): History | Promise<History> {
   const { agent, attempt } = scope;
   const history = historyBefore(attempt.tenure.session, run);
-  const room = agent.model.contextWindow - estimateTokens(agent.instructions);
+  const room = roomOf(agent);
   const full = history.tokens > room * fullAt && agent.memory === 'summarize' && attempt.journal.entries.length === 1;
   return full ? summarise(scope, run, room).then(() => historyBefore(attempt.tenure.session, run)) : history;
 }
 
-async function summarise({ agent, attempt, signal, deadline, span }: Scope, run: Run, room: number): Promise<void> {
+async function summarise(scope: Scope, run: Run, room: number): Promise<void> {
+  const { agent, attempt, span } = scope;
   const { journal, tenure, logger } = attempt;
   const { session } = tenure;
   const { logStart = 0 } = session.record;
   const turns = turnsOf(session.log.slice(0, (run.from ?? logStart) - logStart));
   for (let kept = 0; turns.length > 0; turns.pop()) {
-    kept += turnMessages(turns.at(-1) ?? []).reduce((total, message) => total + estimateMessageTokens(message), 0);
+    kept += tokensOf(turnMessages(turns.at(-1) ?? []));
     if (kept > room * keptWhole) break;
   }
   if (turns.length === 0) return;
@@ -65,22 +76,21 @@ async function summarise({ agent, attempt, signal, deadline, span }: Scope, run:
     { role: 'user', sender: 'gateway', receiver: agent.name, blocks: [{ type: 'text', text }] },
   ];
   const words = Math.floor(Math.min(maxSummaryTokens, room * keptWhole) / 3);
+  // Otherwise a summary that takes too long would take the time of every later turn as well.
+  const { signal, deadline, release } = timeWithin(scope, agent, (scope.deadline - Date.now()) / 2);
   try {
-    const request = {
-      instructions: `${instructions} Use at most ${words} words.`,
-      messages,
-      tools: noTools,
-      signal,
-      deadline,
-      span,
-    };
-    const reply = await agent.model.generate(request);
-    if (reply.finish !== 'stop' || !textOf(reply).trim()) throw new Error('The model gave no whole summary.');
+    const asked = `${instructions} Use at most ${words} words.`;
+    const reply = await agent.model.generate({ instructions: asked, messages, tools: noTools, signal, deadline, span });
+    const summary = textOf(reply).trim();
+    if (reply.finish !== 'stop' || !summary) throw new Error('The model gave no whole summary.');
+    if (estimateTokens(summary) > room * summaryAtMost) throw new Error('The summary is too long to be of use.');
     const upTo = logStart + turns.flat().length;
-    journal.add({ kind: 'summary', step: 'summary', at: Date.now(), text: textOf(reply), upTo, usage: reply.usage });
+    journal.add({ kind: 'summary', step: 'summary', at: Date.now(), text: summary, upTo, usage: reply.usage });
   } catch (error) {
-    signal.throwIfAborted();
+    scope.signal.throwIfAborted();
     logger.warn({ trace_id: span.traceId, run_id: run.id, err: error }, 'old turns were not summarised');
+  } finally {
+    release();
   }
   await journal.flush();
 }

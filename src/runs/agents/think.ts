@@ -1,32 +1,15 @@
 import { GatewayError } from '../../core/errors.js';
-import { parseJson } from '../../core/json.js';
 import type { Reply, Think } from '../../core/loop.js';
-import { callsOf, type Message, textOf } from '../../core/messages.js';
+import { type Message, textOf } from '../../core/messages.js';
 import type { ToolSpec } from '../../core/tool.js';
-import type { AgentOutput, OutputSchema } from '../../core/turn.js';
+import type { OutputSchema } from '../../core/turn.js';
 import { outputFormat } from '../../output/output-format.js';
 import { guidedInstructions } from '../guidance.js';
-import type { DraftEntry } from '../journal/entries.js';
+import type { DraftEntry, ReplyEntry } from '../journal/entries.js';
 import type { Scope } from '../scope.js';
 import { checkBudget } from './budget.js';
 import { instructionsOf } from './instructions.js';
-
-/** A reply as it would be stored, and why it should not be. */
-interface Verdict {
-  readonly reply: Reply;
-  readonly problem?: string;
-  /** Asking the same model again could mend it. */
-  readonly correctable?: boolean;
-}
-
-export function outputOf({ message, structured }: Reply): AgentOutput {
-  const content = textOf(message);
-  return {
-    content,
-    structured: structured ? (parseJson(content) as AgentOutput['structured']) : undefined,
-    metadata: message.metadata,
-  };
-}
+import { judge } from './verdict.js';
 
 /**
  * The loop's model port. A reply is stored with whatever follows it: the start of its tools, or the end of the stage.
@@ -65,60 +48,49 @@ export function thinker(scope: Scope, tools: readonly ToolSpec[], outputSchema?:
     return { message: { role: 'assistant', sender: agent.name, receiver, blocks, metadata: { model } }, finish, usage };
   };
 
-  const judge = (reply: Reply): Verdict => {
+  /** Stores the reply as the step's own, or as a draft when there is a way to get a better one. */
+  const decide = async (
+    step: string,
+    draftStep: string,
+    messages: readonly Message[],
+  ): Promise<ReplyEntry | DraftEntry> => {
+    const given = await generate(step, messages);
     const next = agent.tiers[tier];
-    if ((!format && !next) || reply.finish === 'filter') return { reply };
-    const calls = callsOf(reply.message);
-    if (calls.length > 0) return { reply, problem: calls.find(({ defect }) => defect)?.defect };
-    if (reply.finish === 'length') return { reply, problem: 'It was cut off.' };
-    const checked = format?.check(textOf(reply.message));
-    if (checked?.problem) return { reply, problem: checked.problem, correctable: true };
-    const accepted = checked ? { ...reply, message: withText(reply.message, checked.json), structured: true } : reply;
-    return {
-      reply: accepted,
-      problem: next?.when?.(outputOf(accepted)) ? 'It met the condition to escalate.' : undefined,
-    };
+    const { reply, problem, correctable } = judge(given, format, next);
+    if (problem !== undefined && (next || correctable)) {
+      const draft: DraftEntry = {
+        kind: 'draft',
+        step: draftStep,
+        at: Date.now(),
+        ...reply,
+        problem,
+        escalated: !!next,
+      };
+      journal.add(draft);
+      await journal.flush();
+      return draft;
+    }
+    // A listener has heard the fence around the object. Listening anew takes that back.
+    if (format && textOf(reply.message) !== textOf(given.message)) scope.listen?.(agent.name, step);
+    return journal.add({ kind: 'reply', step, at: Date.now(), ...reply });
   };
 
   return async (step, conversation) => {
     let messages = conversation;
     for (let drafts = 0, corrections = 0; ; drafts++) {
       const draftStep = `${step}~${drafts}`;
-      let draft = journal.find('draft', draftStep);
-      if (!draft) {
-        const recorded = journal.find('reply', step);
-        const { reply, problem, correctable }: Verdict = recorded
-          ? { reply: recorded }
-          : judge(await generate(step, messages));
-        const escalated = tier < agent.tiers.length;
-        if (problem === undefined || !(escalated || correctable)) {
-          if (!recorded) journal.add({ kind: 'reply', step, at: Date.now(), ...reply });
-          checkBudget(scope);
-          return reply;
-        }
-        draft = journal.add<DraftEntry>({
-          kind: 'draft',
-          step: draftStep,
-          at: Date.now(),
-          ...reply,
-          problem,
-          escalated,
-        });
-        await journal.flush();
+      const reply =
+        journal.find('draft', draftStep) ?? journal.find('reply', step) ?? (await decide(step, draftStep, messages));
+      checkBudget(scope);
+      if (reply.kind === 'reply') return reply;
+      if (reply.escalated) tier = Math.min(tier + 1, agent.tiers.length);
+      else if (corrections++ < outputRetries) messages = [...messages, reply.message, correction(reply)];
+      else {
+        const message = `The answer of ${agent.name} did not match its schema in ${corrections} tries. ${reply.problem}`;
+        throw new GatewayError('invalid_output', message);
       }
-      if (draft.escalated) tier = Math.min(tier + 1, agent.tiers.length);
-      else if (corrections++ < outputRetries) messages = [...messages, draft.message, correction(draft)];
-      else
-        throw new GatewayError(
-          'invalid_output',
-          `The answer of ${agent.name} did not match its schema in ${corrections} tries. ${draft.problem}`,
-        );
     }
   };
-}
-
-function withText(message: Message, text: string): Message {
-  return { ...message, blocks: [...message.blocks.filter(({ type }) => type !== 'text'), { type: 'text', text }] };
 }
 
 function correction({ message, problem }: DraftEntry): Message {

@@ -61,6 +61,8 @@ export interface InputEntry extends Step {
 export interface OutputEntry extends Step, Pick<AgentOutput, 'structured' | 'stopReason' | 'skipped'> {
   readonly kind: 'output';
   readonly message: Message;
+  /** It repeats the last reply of the stage's model, so it is no message of its own. */
+  readonly repeats?: boolean;
 }
 
 /** A step's failure that its workflow went on from, so it has to fail the same way on every replay. */
@@ -87,6 +89,12 @@ export interface SummaryEntry extends Step {
   readonly kind: 'summary';
   readonly text: string;
   readonly upTo: number;
+  readonly usage: Usage;
+}
+
+/** What a `reply()` has used of an embedding model. */
+export interface EmbeddingEntry extends Step {
+  readonly kind: 'embedding';
   readonly usage: Usage;
 }
 
@@ -123,7 +131,8 @@ export type StepEntry =
   | FailureEntry
   | ValueEntry
   | VersionEntry
-  | SummaryEntry;
+  | SummaryEntry
+  | EmbeddingEntry;
 
 /** One item of a session's journal. A run is the range from its question to the next. */
 export type Entry = QuestionEntry | StepEntry | FallbackEntry | WithheldEntry;
@@ -148,10 +157,21 @@ export function isConversation(entry: Entry): boolean {
   return entry.kind === 'output' ? entry.step === '' : entry.kind === 'question' || entry.kind === 'fallback';
 }
 
-/** With a path, only of the steps below it. */
-export function usageOf(entries: readonly Entry[], path = ''): Usage {
+export function usageOf(entries: readonly Entry[]): Usage {
   let total = noUsage;
-  for (const entry of entries)
-    if ('usage' in entry && entry.step.startsWith(path)) total = addUsage(total, entry.usage);
+  for (const entry of entries) if ('usage' in entry) total = addUsage(total, entry.usage);
   return total;
+}
+
+/** Adds these entries' usage to the total of every path above them: `''`, `review/`, `review/3/`. */
+export function tallyUsage(entries: readonly Entry[], totals = new Map<string, Usage>()): Map<string, Usage> {
+  for (const entry of entries) {
+    if (!('usage' in entry)) continue;
+    let end = 0;
+    do {
+      const path = entry.step.slice(0, end);
+      totals.set(path, addUsage(totals.get(path) ?? noUsage, entry.usage));
+    } while ((end = entry.step.indexOf('/', end) + 1) > 0);
+  }
+  return totals;
 }

@@ -1,4 +1,5 @@
-import type { Entry, StepEntry } from './entries.js';
+import { noUsage, type Usage } from '../../core/usage.js';
+import { type Entry, type StepEntry, tallyUsage } from './entries.js';
 
 type EntryOf<Kind extends StepEntry['kind']> = StepEntry & { readonly kind: Kind };
 
@@ -11,7 +12,10 @@ export type Write = (entries: readonly Entry[]) => Promise<void>;
  */
 export class Journal {
   readonly entries: Entry[] = [];
+  stages = 0;
   private readonly steps = new Map<string, StepEntry>();
+  private usages?: Map<string, Usage>;
+  private tallied = 0;
   private written: number;
   private writing = Promise.resolve();
 
@@ -30,7 +34,14 @@ export class Journal {
   add<Added extends Entry>(entry: Added): Added {
     this.entries.push(entry);
     if ('step' in entry) this.steps.set(`${entry.kind} ${entry.step}`, entry);
+    if (entry.kind === 'input') this.stages++;
     return entry;
+  }
+
+  usageBelow(path: string): Usage {
+    this.usages = tallyUsage(this.entries.slice(this.tallied), this.usages);
+    this.tallied = this.entries.length;
+    return this.usages.get(path) ?? noUsage;
   }
 
   /** Resolves once everything added so far is stored. After one failure, every later flush fails. */

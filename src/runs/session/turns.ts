@@ -1,7 +1,7 @@
 import { resultOf } from '../../core/messages.js';
-import { type Entry, isPause, type QuestionEntry } from '../journal/entries.js';
+import { type Entry, type FailureEntry, isPause, type QuestionEntry } from '../journal/entries.js';
 import { type Change, documentNames, hasLiveLease, type Moment, withDocument, withRecord, withRun } from './change.js';
-import { openPauses, type Run, type SessionRecord } from './record.js';
+import { openPauses, type Pause, type Run, type SessionRecord } from './record.js';
 
 /** How long a waiting caller has to start its own run before the sweeper does. */
 const handOverMs = 1000;
@@ -72,6 +72,7 @@ function noted(run: Run, entry: Entry): Run {
   if (entry.kind === 'start' && entry.timeoutMs !== undefined) {
     return { ...run, writing: { step: entry.step, tool: entry.tool, timeoutMs: entry.timeoutMs } };
   }
+  if (entry.kind === 'failure') return { ...run, stalls: undefined, pauses: run.pauses?.map(closedBy(entry)) };
   if (entry.kind !== 'result') return run.stalls && entry.kind !== 'start' ? { ...run, stalls: undefined } : run;
   return {
     ...run,
@@ -79,6 +80,14 @@ function noted(run: Run, entry: Entry): Run {
     writing: run.writing?.step === entry.step ? undefined : run.writing,
     pauses: run.pauses?.map((pause) => (pause.step === entry.step ? { ...pause, done: true } : pause)),
   };
+}
+
+/** The run never returns to a stage whose failure it has gone on from, so nobody is asked about its calls any more. */
+function closedBy({ step, at }: FailureEntry): (pause: Pause) => Pause {
+  return (pause) =>
+    pause.step.startsWith(`${step}/`)
+      ? { ...pause, done: true, decision: pause.decision ?? { verdict: 'cancelled', at } }
+      : pause;
 }
 
 export function including(names: readonly string[] = [], name: string): readonly string[] {

@@ -4,7 +4,7 @@ import { parseJson } from '../../core/json.js';
 import type { Call } from '../../core/loop.js';
 import type { Arguments, ToolSpec } from '../../core/tool.js';
 import { cut } from '../../tools/result-text.js';
-import { endsAttempt, runStage } from '../agents/stage.js';
+import { endsAttempt, recordFailure, runStage } from '../agents/stage.js';
 import { writesNote } from '../journal/calls.js';
 import type { RunAgent, Scope } from '../scope.js';
 import type { ToolResult } from './outcome.js';
@@ -28,7 +28,7 @@ export async function delegate(
   agent: RunnableAgent,
   runAgent: RunAgent,
 ): Promise<ToolResult | undefined> {
-  const { journal, logger } = scope.attempt;
+  const { journal } = scope.attempt;
   const { input } = parseJson(block.arguments) as Arguments;
   if (typeof input !== 'string' || !input.trim())
     return { status: 'error', text: block.defect ?? 'Give the task as "input", as text.' };
@@ -46,8 +46,7 @@ export async function delegate(
     const error = GatewayError.from(thrown);
     // When a model is out of reach, a retry of the run can still continue the stage.
     if (endsAttempt(thrown, scope) || error.status === 503 || error.status === 429) throw thrown;
-    logger.warn({ trace_id: scope.span.traceId, agent: agent.name, err: error }, 'agent failed as a tool');
-    journal.add({ kind: 'failure', step, at: Date.now(), error: error.error, reason: error.message });
+    recordFailure(scope, step, error);
     const writes = writesNote(journal.entries, (other) => other.startsWith(`${step}/`));
     return { status: 'error', text: `The agent failed (${error.error}). ${writes ?? 'It had changed nothing.'}` };
   }

@@ -1,9 +1,8 @@
 import { canonicalJson, parseJson } from '../../core/json.js';
-import { callsAt } from '../../core/loop.js';
+import { callsAt, replyStepOf } from '../../core/loop.js';
 import { type Message, resultOf, textOf, type ToolCallBlock } from '../../core/messages.js';
 import { executeTool } from '../../tools/execute.js';
 import { digest } from '../ids.js';
-import { stageOf } from '../journal/entries.js';
 import type { Scope } from '../scope.js';
 import type { PreparedCall } from './approval.js';
 import type { ToolResult } from './outcome.js';
@@ -65,9 +64,11 @@ function headerSafe(step: string): string {
 function firstAttempt({ attempt: { journal } }: Scope, { step, block }: PreparedCall): string {
   const canonical = (call: ToolCallBlock): string => canonicalJson(parseJson(call.arguments));
   let first: string | undefined;
-  const calls = journal.entries.flatMap((entry) =>
-    entry.kind === 'reply' && stageOf(entry.step) === stageOf(step) ? callsAt(entry.step, entry.message) : [],
-  );
+  const reply = replyStepOf(step);
+  const path = reply.slice(0, reply.lastIndexOf('/') + 1);
+  const calls = Array.from({ length: Number(reply.slice(path.length)) }, (_, index) =>
+    journal.find('reply', `${path}${index + 1}`),
+  ).flatMap((entry) => (entry ? callsAt(entry.step, entry.message) : []));
   for (const earlier of calls) {
     if (earlier.step === step) break;
     const result = journal.find('result', earlier.step);
