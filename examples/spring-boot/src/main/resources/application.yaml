@@ -13,6 +13,9 @@ spring:
     url: ${GATEWAY_URL:http://127.0.0.1:8080}
     connect-timeout: 5000
     read-timeout: 45000
+  rabbitmq: # for the profile of that name
+    addresses: ${RABBITMQ_URL:amqp://127.0.0.1}
+    publisher-confirm-type: simple
 
 springdoc:
   paths-to-match: /orders/**, /refunds
