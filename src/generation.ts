@@ -8,7 +8,9 @@ import { AgentRegistry } from './agents/registry.js';
 import type { Settings } from './config/settings.js';
 import type { Logger } from './core/logger.js';
 import type { Model } from './core/model.js';
+import { MediaService } from './media/media-service.js';
 import { Models } from './models/models.js';
+import type { Nacos } from './nacos/nacos.js';
 
 /** What stays the same through every reload. */
 export interface Supplies {
@@ -19,6 +21,7 @@ export interface Supplies {
   readonly agents?: readonly DiscoveredAgent[];
   /** Reaches no remote tool source, and starts no MCP server. */
   readonly offline?: boolean;
+  readonly nacos?: Nacos;
 }
 
 const modelsIn = ({ file }: Settings): unknown => Object.entries(file.models);
@@ -28,6 +31,7 @@ const accessIn = ({ apiKey, allowedHosts, file }: Settings): unknown => [apiKey,
 export class Generation {
   /** The largest of any agent's model, in tokens. */
   readonly contextWindow: number;
+  readonly media: MediaService;
 
   private constructor(
     readonly settings: Settings,
@@ -36,18 +40,19 @@ export class Generation {
     private readonly models: Models,
   ) {
     this.contextWindow = Math.max(...agents.list().map(({ model }) => model.contextWindow));
+    this.media = new MediaService(settings, agents.transcriber);
   }
 
   /** Shares with `earlier` what has not changed: the models' breakers and queues, and the keys fetched for JWTs. */
   static async build(settings: Settings, supplies: Supplies, earlier?: Generation): Promise<Generation> {
-    const { logger, quotas, offline } = supplies;
+    const { logger, quotas, offline, nacos } = supplies;
     const unchanged = (part: (settings: Settings) => unknown): Generation | undefined =>
       earlier && isDeepStrictEqual(part(earlier.settings), part(settings)) ? earlier : undefined;
     const models = unchanged(modelsIn)?.models ?? new Models(settings.file.models, supplies.models ?? [], logger);
     let agents: AgentRegistry | undefined;
     try {
       const budgeted = withBudgets(models, settings.file.models, quotas);
-      agents = await AgentRegistry.load(settings, supplies.agents ?? [], budgeted, logger, { offline });
+      agents = await AgentRegistry.load(settings, supplies.agents ?? [], budgeted, logger, { offline, nacos });
       checkAccess(settings, agents.list());
       return new Generation(settings, agents, unchanged(accessIn)?.credentials ?? credentialsOf(settings), models);
     } catch (error) {
@@ -60,6 +65,7 @@ export class Generation {
   /** Cuts off calls in flight, but spares what `survivor` shares. */
   async close(survivor?: Generation): Promise<void> {
     await this.agents.close();
+    await this.media.close();
     if (this.models !== survivor?.models) await this.models.close();
   }
 }

@@ -113,7 +113,8 @@ export class NacosServer {
 
   private read(action: Action, { status, text }: Answer): Reply {
     const failure = (detail: string): NacosError => new NacosError(`${this.url} answered "${action}" with ${detail}`);
-    if (refused.includes(status))
+    // Some versions answer a wrong password with 500.
+    if (refused.includes(status) || (action === 'login' && status === 500))
       throw failure(`${status}. Check nacos.username, nacos.password and that user's permissions`);
     if (status !== 200) throw failure(String(status));
     let reply: unknown;

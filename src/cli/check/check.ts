@@ -1,9 +1,11 @@
 import { assertServable, loadDotEnv, loadSettings, type Settings } from '../../config/settings.js';
 import { Generation } from '../../generation.js';
+import { Nacos } from '../../nacos/nacos.js';
 import { checkStore } from '../../store/check.js';
 import { exitCodes, type Invocation } from '../command.js';
+import { reachNacos } from './reach-nacos.js';
 import { reachModel, reachRedis, sourceFinding } from './reach.js';
-import { collecting, counted, type Finding, print } from './report.js';
+import { collecting, counted, type Finding, print, silent } from './report.js';
 
 function quotas(): never {
   throw new Error('No agent runs during a check.');
@@ -19,9 +21,14 @@ async function checkTelemetry({ telemetry }: Settings): Promise<void> {
   await createExporter();
 }
 
-async function reachAll({ settings: { file, store }, agents }: Generation, storeName: string): Promise<Finding[]> {
+async function reachAll(
+  { settings: { file, store }, agents }: Generation,
+  storeName: string,
+  nacos?: Nacos,
+): Promise<Finding[]> {
   const findings = await Promise.all([
     Promise.all(Object.entries(file.models).map(([name, model]) => reachModel(name, model))),
+    nacos ? reachNacos(nacos) : [],
     agents.sources().then((reports) => reports.map(sourceFinding)),
     store.kind === 'redis' ? reachRedis(store, storeName) : [],
   ]);
@@ -35,9 +42,11 @@ export async function run({ switches }: Invocation): Promise<number> {
   const storeName = await checkStore(settings.store);
   await checkTelemetry(settings);
   const warnings: Finding[] = [];
+  const nacos = settings.file.nacos && new Nacos(settings.file.nacos, silent);
   const generation = await Generation.build(settings, {
     logger: collecting('configuration', warnings),
     quotas,
+    nacos,
     offline: !switches.has('connect'),
   });
   try {
@@ -45,10 +54,11 @@ export async function run({ switches }: Invocation): Promise<number> {
     const detail = `${agents}, ${counted(Object.keys(settings.file.models).length, 'model')}, ${storeName}`;
     print({ verdict: 'ok', subject: 'configuration', detail });
     warnings.forEach(print);
-    const findings = switches.has('connect') ? await reachAll(generation, storeName) : [];
+    const findings = switches.has('connect') ? await reachAll(generation, storeName, nacos) : [];
     findings.forEach(print);
     return findings.some(({ verdict }) => verdict === 'FAIL') ? exitCodes.unreachable : exitCodes.ok;
   } finally {
     await generation.close();
+    await nacos?.close();
   }
 }
