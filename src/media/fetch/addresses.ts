@@ -12,7 +12,8 @@ export function isPublicAddress(text: string): boolean {
   const address = ipaddr.parse(text);
   if (address instanceof ipaddr.IPv4) return address.range() === 'unicast' && text !== azureHost;
   // An IPv6-only network reaches the IPv4 internet through NAT64, so the address inside decides.
-  if (address.match(ipaddr.IPv6.parseCIDR('64:ff9b::/96'))) return isPublicAddress(address.toByteArray().slice(12).join('.'));
+  if (address.match(ipaddr.IPv6.parseCIDR('64:ff9b::/96')))
+    return isPublicAddress(address.toByteArray().slice(12).join('.'));
   return address.range() === 'unicast' && address.match(globalUnicast);
 }
 

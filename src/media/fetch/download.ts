@@ -7,7 +7,8 @@ const maxRedirects = 5;
 const redirects = new Set([301, 302, 303, 307, 308]);
 
 async function readBody(url: URL, response: Response, maxBytes: number): Promise<Fetched> {
-  if (response.status !== 200 || !response.body) throw invalid(`${url.host} answered ${response.status} to the media URL.`);
+  if (response.status !== 200 || !response.body)
+    throw invalid(`${url.host} answered ${response.status} to the media URL.`);
   checkSize(Number(response.headers.get('content-length')), maxBytes);
   return {
     // fetch has undone any content encoding, so this counts the decompressed bytes.
@@ -21,7 +22,8 @@ export async function download(first: URL, dispatcher: Dispatcher, { maxBytes, s
   let url = first;
   for (let hops = 0; hops <= maxRedirects; hops++) {
     if (!/^https?:$/.test(url.protocol)) throw invalid(`Media is fetched by http or https, not by ${url.protocol}`);
-    if (url.username || url.password) throw invalid('A media URL cannot hold a user name or password. Use a signed URL.');
+    if (url.username || url.password)
+      throw invalid('A media URL cannot hold a user name or password. Use a signed URL.');
     const headers = { 'user-agent': 'agent-gateway' };
     const response = await fetch(url, { dispatcher, signal, headers, redirect: 'manual' }).catch(throwCause);
     try {

@@ -1,0 +1,26 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding.js';
+import { chardet } from 'jschardet';
+import { invalid } from '../refusals.js';
+
+/** What people save today, by the detector's names and the decoder's. More candidates would mean more wrong guesses. */
+const labels: Readonly<Record<string, string>> = {
+  ascii: 'utf-8',
+  'utf-8': 'utf-8',
+  'utf-8-sig': 'utf-8',
+  'utf-16': 'utf-16',
+  'utf-16-le': 'utf-16le',
+  'utf-16-be': 'utf-16be',
+  gb18030: 'gb18030',
+  big5hkscs: 'big5',
+  cp932: 'shift_jis',
+  cp949: 'euc-kr',
+  cp1252: 'windows-1252',
+};
+
+/** Plain text, Markdown, CSV and JSON, as they were written. Every line ends in `\n`. */
+export function readText(bytes: Buffer): string {
+  const options = { includeEncodings: Object.keys(labels), compatNames: false, maxBytes: bytes.length || 1 };
+  const label = labels[chardet.detect(bytes, options).encoding ?? ''];
+  if (!label) throw invalid('The encoding of the text is unknown. Save it as UTF-8.');
+  return legacyHookDecode(bytes, label).replace(/\r\n?/g, '\n');
+}

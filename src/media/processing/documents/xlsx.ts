@@ -1,0 +1,31 @@
+import readSheets from 'read-excel-file/node';
+import { damaged } from '../refusals.js';
+import { checkArchive } from './archive.js';
+
+/** Excel stores 0.3 as 0.30000000000000004 and shows 15 digits. Whole numbers may be ids, and keep them all. */
+function parseNumber(stored: string): string {
+  return /^-?\d+$/.test(stored) ? stored : String(Number(Number(stored).toPrecision(15)));
+}
+
+function cellText(cell: unknown): string {
+  if (!(cell instanceof Date))
+    return cell === null ? '' : `${cell as string}`.replace(/\s*\n\s*/g, ' ').replaceAll('|', '\\|');
+  const moment = new Date(Math.round(cell.getTime() / 1000) * 1000).toISOString().slice(0, 19).replace('T', ' ');
+  // A time of day alone is stored as a moment on Excel's day zero.
+  return moment.startsWith('1899-') ? moment.slice(11) : moment.replace(' 00:00:00', '');
+}
+
+/** Each sheet under its name, with one line for each row. A formula gives the value that was saved with it. */
+export async function readXlsx(bytes: Buffer): Promise<string> {
+  try {
+    checkArchive(bytes);
+    const sheets = await readSheets(bytes, { parseNumber });
+    const tables = sheets.flatMap(({ sheet, data }) => {
+      const rows = data.filter((row) => row.some((cell) => cell !== null));
+      return rows.length ? `# ${sheet}\n\n${rows.map((row) => `| ${row.map(cellText).join(' | ')} |`).join('\n')}` : [];
+    });
+    return tables.join('\n\n');
+  } catch (cause) {
+    return damaged('XLSX file')(cause);
+  }
+}

@@ -1,0 +1,42 @@
+import { copyFile, mkdtemp, rm } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createWorker, OEM, PSM, type Worker } from 'tesseract.js';
+import type { RecognizedText } from './types.js';
+
+const languages = ['chi_sim', 'eng'];
+
+// Hangul is left out: Korean puts spaces between its words.
+const unspaced = String.raw`[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u3001-\u303f\u30fc\uff01-\uff65]`;
+const falseSpace = new RegExp(`(?<=${unspaced}) +(?=${unspaced})`, 'gu');
+
+export function joinHan(text: string): string {
+  return text.replace(falseSpace, '');
+}
+
+let engine: Promise<Worker> | undefined;
+
+/** The library downloads its models unless it is given one folder with them all, and each comes in its own package. */
+async function start(): Promise<Worker> {
+  const langPath = await mkdtemp(join(tmpdir(), 'agent-gateway-ocr-'));
+  try {
+    for (const language of languages) {
+      const file = `${language}.traineddata.gz`;
+      const installed = createRequire(import.meta.url).resolve(`@tesseract.js-data/${language}/4.0.0_best_int/${file}`);
+      await copyFile(installed, join(langPath, file));
+    }
+    const worker = await createWorker(languages, OEM.LSTM_ONLY, { langPath, cacheMethod: 'none' });
+    await worker.setParameters({ tessedit_pageseg_mode: PSM.SINGLE_BLOCK });
+    return worker;
+  } finally {
+    await rm(langPath, { recursive: true, force: true });
+  }
+}
+
+/** Reads a PNG or PGM image. For the reader process: the engine stays loaded until that process ends. */
+export async function ocr(image: Buffer): Promise<Omit<RecognizedText, 'looksLikeInstructions'>> {
+  const { data } = await (await (engine ??= start())).recognize(image);
+  const text = joinHan(data.text).trim();
+  return { text, confidence: text ? data.confidence / 100 : 0 };
+}
