@@ -24,7 +24,7 @@ services:
       OTEL_EXPORTER_OTLP_PROTOCOL: http/protobuf
       SHUTDOWN_TIMEOUT: 25s
     # Longer than SHUTDOWN_TIMEOUT, so that runs finish and spans are sent before the kill.
-    stop_grace_period: 35s
+    stop_grace_period: 60s
     # For your own agents:
     # volumes:
     #   - ./gateway.yaml:/app/gateway.yaml:ro
