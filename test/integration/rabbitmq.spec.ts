@@ -298,6 +298,16 @@ const consuming = (gateway: Gateway, times = 1) =>
     expect(results.map(({ body }) => body.data.content)).toEqual(Array(6).fill('Heard hi'));
   });
 
+  it('answers by wait_seconds with the run as it stands', async () => {
+    const { gateway, results } = await start();
+    const gate = new Gate();
+    upstream.handler = gate.before('Late.');
+    const { data } = (await replyTo(results, await send({ content: 'hi', wait_seconds: 0 }))).body;
+    expect(data.status).toBe('queued');
+    gate.open();
+    await until(async () => (await gateway.get(`/runs/${data.run_id}`)).data.content === 'Late.');
+  });
+
   it('answers a run that failed for good with its error', async () => {
     const { results, dead } = await start();
     upstream.handler = () => ({ status: 400 });

@@ -3,7 +3,6 @@ import { setMaxListeners } from 'node:events';
 import type { Message } from 'amqplib';
 import { queryOf } from '../../api/dto/query.js';
 import type { QueryDto } from '../../api/dto/requests.js';
-import { waitOf } from '../../api/routes.js';
 import { GatewayError } from '../../core/errors.js';
 import type { TraceContext } from '../../core/tracing.js';
 import { readTraceContext } from '../../observability/index.js';
@@ -136,7 +135,7 @@ export class Worker {
       background: true,
       ownWorker: body.wait_seconds === undefined,
     });
-    const attendance = new Attendance({ trace, ...waitOf(body.wait_seconds) });
+    const attendance = new Attendance({ trace, waitMs: (body.wait_seconds ?? Infinity) * 1000 });
     this.link.ended.throwIfAborted();
     this.waiting.add(attendance);
     try {
