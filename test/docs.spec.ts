@@ -57,7 +57,8 @@ describe.each(pages)('%s', (page) => {
       try {
         expect(Object.keys(loadSettings(source).file.agents)).not.toEqual([]);
         // Starting checks names, schemas and conditions too, but would look for the files and servers that these keys name.
-        if (!/\b(module|\w+_file|openapi|mcp|auth|knowledge):/.test(code)) await (await startGateway(source)).close();
+        if (!/\b(module|\w+_file|openapi|mcp|a2a|nacos|auth|knowledge):/.test(code))
+          await (await startGateway(source)).close();
       } finally {
         directory.remove();
       }

@@ -40,6 +40,6 @@ export class Routine {
     if (reason && reason !== this.reason) this.logger.warn({ service, reason }, failing);
     if (!reason && this.reason) this.logger.info({ service }, recovered);
     this.reason = reason;
-    this.timer = setTimeout(() => (this.round = this.run()), everyMs).unref();
+    this.timer = setTimeout(() => void (this.round = this.run()), everyMs).unref();
   }
 }

@@ -33,16 +33,17 @@ export async function startGateway({
   config,
   env,
   ...options
-}: GatewayOptions & AgentGatewayOptions): Promise<Gateway> {
+}: GatewayOptions & AgentGatewayOptions): Promise<Gateway & { reload(): Promise<void> }> {
   const directory = temporaryDirectory();
   const logs: any[] = [];
   const logger = createLogger('info', { write: (line) => logs.push(JSON.parse(line)) });
   const defaults = { PORT: '0', DATA_DIR: directory.path, SHUTDOWN_TIMEOUT: '200ms' };
   const settings = loadSettings({ config, env: { ...defaults, ...env }, requireModel: false });
   const server = await startServer(settings, { logger, ...options });
+  const reload = () => server.gateway.reload({ read: () => settings });
   let closing: Promise<void> | undefined;
   const close = () => (closing ??= server.close().finally(directory.remove));
-  return Object.assign(new Client(server.url), { logs, close });
+  return Object.assign(new Client(server.url), { logs, close, reload });
 }
 
 export type GatewayProcess = Gateway & {

@@ -60,7 +60,7 @@ export async function startApi(document: unknown) {
 }
 
 /** A gateway whose model makes the call that the user's message spells out, and then repeats its result. */
-export async function startAgent(tools: any, listed: unknown[] = Object.keys(tools), env = {}) {
+export async function startAgent(tools: any, listed: unknown[] = Object.keys(tools), env = {}, sections = {}) {
   const upstream = await startUpstream(({ messages }) => {
     const { role, content } = messages.at(-1);
     if (role === 'tool') return content;
@@ -70,7 +70,7 @@ export async function startAgent(tools: any, listed: unknown[] = Object.keys(too
   afterTest(upstream.close);
   const models = { main: { base_url: upstream.url, model: 'm' } };
   const gateway = await startGateway({
-    config: { models, tools, agents: { main: { instructions: 'Help.', tools: listed } } },
+    config: { models, tools, agents: { main: { instructions: 'Help.', tools: listed } }, ...sections },
     env,
   });
   afterTest(gateway.close);

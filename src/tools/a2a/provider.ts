@@ -29,7 +29,7 @@ function field(name: string, type: string, required: boolean, description: strin
 /** The SDK's client over the tools' own, which knows whether a request went out. */
 function connect(card: AgentCard, effect: Effect, client: HttpClient): Promise<Client> {
   const fetchImpl: typeof fetch = async (address, init) => {
-    const url = new URL(address as string);
+    const url = new URL(address instanceof Request ? address.url : address);
     const request = {
       origin: originOf(url),
       path: pathOf(url),
