@@ -20,7 +20,7 @@ export class ChunkStream {
   private readonly text = new SentText();
   /** What every chunk starts with. */
   private head = '';
-  private role?: 'assistant' = 'assistant';
+  private begun = false;
   private reasoning = '';
   private content = '';
 
@@ -86,9 +86,9 @@ export class ChunkStream {
   }
 
   private choice(delta: object, finish: Answer['finish'] | null = null): object {
-    const { role } = this;
-    this.role = undefined;
-    return { index: 0, delta: role ? { role, ...delta } : delta, finish_reason: finish };
+    const { begun } = this;
+    this.begun = true;
+    return { index: 0, delta: begun ? delta : { role: 'assistant', ...delta }, finish_reason: finish };
   }
 
   private chunk(fields: object): string {

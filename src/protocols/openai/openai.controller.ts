@@ -3,7 +3,7 @@ import { mayUse } from '../../access/principal.js';
 import { Roles } from '../../api/http/access.guard.js';
 import { jsonType } from '../../api/http/envelope.js';
 import { Exchange, Http } from '../../api/http/exchange.js';
-import { UncheckedBody } from '../../api/http/validation.pipe.js';
+import { MediaBody } from '../../api/http/media-body.js';
 import { ProtocolController, SendsItsOwnReply } from '../../api/routes.js';
 import type { RunnableAgent } from '../../core/agent.js';
 import { AgentGateway } from '../../gateway.js';
@@ -18,6 +18,7 @@ function queryOf(exchange: Exchange, request: ChatRequest): Query {
   const { model: agent, content, metadata, outputSchema, guidance } = request;
   const sessionId = exchange.idHeader('X-Session-Id');
   const history = sessionId === undefined ? request.history : undefined;
+  const attachments = request.attachments.filter(({ earlier }) => history ?? earlier === undefined);
   const { idempotencyKey } = exchange;
   const repeated = Number(exchange.header('x-stainless-retry-count')) > 0;
   return {
@@ -27,6 +28,7 @@ function queryOf(exchange: Exchange, request: ChatRequest): Query {
     sessionId,
     agent,
     content,
+    attachments,
     metadata,
     outputSchema,
     guidance,
@@ -58,8 +60,8 @@ export class OpenAiController {
   @Roles('invoke')
   @HttpCode(200)
   @SendsItsOwnReply
-  async complete(@Http() exchange: Exchange, @UncheckedBody() body: unknown): Promise<void> {
-    const request = readRequest(body);
+  async complete(@Http() exchange: Exchange, @MediaBody() body: unknown): Promise<void> {
+    const request = readRequest(body, this.gateway.media.settings.max_count);
     const query = queryOf(exchange, request);
     const agent = this.agentNamed(request.model, query);
     const asJson = request.outputSchema !== undefined;

@@ -7,7 +7,7 @@ import { idRule, metadataRule, type Rule, schemaRule } from '../../runs/query-ru
 import { ParameterError } from './errors.js';
 import { type Conversation, conversationOf, isEmpty } from './messages.js';
 
-export interface ChatRequest extends Pick<Conversation, 'history' | 'content'> {
+export interface ChatRequest extends Pick<Conversation, 'history' | 'content' | 'attachments'> {
   readonly model: string;
   readonly user?: string;
   readonly metadata?: Record<string, unknown>;
@@ -95,7 +95,7 @@ function includesUsage(options: unknown): boolean {
 }
 
 /** Whatever the gateway cannot honour is refused by name. `null` means absent. */
-export function readRequest(body: unknown): ChatRequest {
+export function readRequest(body: unknown, maxAttachments: number): ChatRequest {
   if (!isObject(body)) {
     throw new GatewayError(
       'invalid_request',
@@ -110,7 +110,7 @@ export function readRequest(body: unknown): ChatRequest {
     if (samplingRules.has(name) && !isEmpty(value)) (sampling ??= {})[name] = value;
   }
   if (typeof body.model !== 'string') throw new ParameterError('model', 'is required. GET /v1/models lists the agents');
-  const { instructions, history, content } = conversationOf(body.messages);
+  const { instructions, history, content, attachments } = conversationOf(body.messages, maxAttachments);
   const limits = [body.max_tokens, body.max_completion_tokens].filter((limit) => typeof limit === 'number');
   const maxOutputTokens = limits.length > 0 ? Math.min(...limits) : undefined;
   return {
@@ -121,6 +121,7 @@ export function readRequest(body: unknown): ChatRequest {
     guidance: (instructions ?? sampling ?? maxOutputTokens) ? { instructions, sampling, maxOutputTokens } : undefined,
     history,
     content,
+    attachments,
     stream: body.stream === true,
     includeUsage: includesUsage(body.stream_options),
   };
