@@ -52,7 +52,7 @@ describe.each([
   it('reads what is wrong with its arguments', async () => {
     const client = await connect({ headers: { 'x-user-id': 'ann' } });
     for (const [args, message] of [
-      [{}, 'content must be text'],
+      [{}, 'content is required'],
       [{ content: 'Hi.', sessionId: 'a' }, 'Unknown argument "sessionId"'],
       [{ content: 'Hi.', session_id: {} }, 'session_id must be text'],
       [{ content: 'Hi.', supersede: 'yes' }, 'supersede must be'],

@@ -208,7 +208,7 @@ describe('a refusal', () => {
     ['messages', { messages: [] }],
     ['messages', { messages: [user('Hi.'), { role: 'assistant', content: 'Well,' }] }],
     ['messages[0].content', { messages: [user(' ')] }],
-    ['messages[0].content[0]', { messages: [{ role: 'user', content: [image] }] }],
+    ['messages[0].content[0]', { messages: [{ role: 'system', content: [image] }, user('Hi.')] }],
     ['messages[0].role', { messages: [{ role: 'tool', content: '1', tool_call_id: 'a' }, user('Hi.')] }],
     ['messages[0].tool_calls', { messages: [{ role: 'assistant', tool_calls: [{ id: 'a' }] }, user('Hi.')] }],
     ['messages[0].name', { messages: [{ ...user('Hi.'), name: 'ann' }] }],
