@@ -1,3 +1,6 @@
+import { join } from 'node:path';
+import { jwtSecret } from './dialects/users.mjs';
+
 // The table's rows, and the goals that compare them.
 //
 // A row with a `peer` runs that file; any other runs the gateway, with its journal and logs on.
@@ -5,12 +8,24 @@
 //   load          more arguments for load.mjs
 //   protocol      asks by another protocol than the native one
 //   broker        asks through RabbitMQ, which has no streams
+//   guarded       checks credentials and limits, and is compared with the row `users`
 //   exportsSpans  sends OTLP to the sink, which must then have seen every run
 export const servers = {
   gateway: { title: 'agent-gateway, defaults' },
   idempotent: { title: 'agent-gateway, Idempotency-Key on every request', load: ['--idempotency-keys'] },
   otlp: { title: 'agent-gateway, OTLP export', exportsSpans: true },
   embedded: { title: 'agent-gateway, embedded store', environment: { REDIS_URL: undefined } },
+  users: {
+    title: 'agent-gateway, 256 users and a price',
+    environment: { GATEWAY_CONFIG: join(import.meta.dirname, 'priced.yaml') },
+    load: ['--dialect', 'dialects/users.mjs'],
+  },
+  access: {
+    title: 'agent-gateway, the same with JWTs and limits',
+    environment: { GATEWAY_CONFIG: join(import.meta.dirname, 'access.yaml'), JWT_SECRET: jwtSecret },
+    load: ['--dialect', 'dialects/jwt.mjs'],
+    guarded: true,
+  },
   openai: { title: 'agent-gateway, OpenAI protocol', protocol: true, load: ['--dialect', 'dialects/openai.mjs'] },
   mcp: { title: 'agent-gateway, MCP 2026', protocol: true, load: ['--dialect', 'dialects/mcp.mjs'] },
   'mcp-2025': { title: 'agent-gateway, MCP 2025', protocol: true, load: ['--dialect', 'dialects/mcp-2025.mjs'] },
@@ -35,6 +50,12 @@ export const goals = [
   { title: 'Nest ÷ this, stream', value: ratioTo('plain-nest', 'stream'), atLeast: 2, digits: 2 },
   { title: 'this ÷ native, tool', value: ratioToNative('tool'), atMost: 1.5, digits: 2 },
   { title: 'this ÷ native, stream', value: ratioToNative('stream'), atMost: 1.5, digits: 2 },
+  {
+    title: 'this ÷ unguarded, tool',
+    value: (own, all, row) => (row.guarded ? 1 / ratioTo('users', 'tool')(own, all) : undefined),
+    atMost: 1.15,
+    digits: 2,
+  },
   { title: 'idle MB', value: (own) => own.idleMb, atMost: 160, digits: 0 },
   { title: 'stored bytes per turn', value: (own) => own.storedBytes, atMost: 2048, digits: 0 },
 ];

@@ -1,0 +1,3 @@
+import { asUsers, withToken } from './users.mjs';
+
+export default asUsers(withToken);
