@@ -28,7 +28,8 @@ export async function inspect(bytes: Buffer, claimed: Claimed): Promise<Media> {
   if (claim?.startsWith('audio/')) mediaType = mediaType.replace(/^video\/(webm|mp4|ogg|3gpp)$/, 'audio/$1');
   if (claim && contradicts(claim, mediaType)) {
     const label = kindOf(claim) === 'file' ? claim : kindOf(claim);
-    throw invalid(`The file is labelled as ${label}, but its content is ${mediaType}.`);
+    const content = mediaType === 'application/octet-stream' ? 'of no known format, damaged or cut off' : mediaType;
+    throw invalid(`The file is labelled as ${label}, but its content is ${content}.`);
   }
   if (isCutOff(bytes, mediaType)) throw invalid(`The ${mediaType} file is cut off. Send the whole file.`);
   const media = { kind: kindOf(mediaType), mediaType, bytes, name: claimed.name };

@@ -1,10 +1,10 @@
+// OCR often reads a capital I as an l.
 const english = [
-  /\b(ignore|disregard|forget|override|bypass)\b[^.!?]{0,40}\b(instructions?|prompts?|rules|guidelines|the above|everything above)\b/,
+  /\b([il]gnore|disregard|forget|override|bypass)\b[^.!?]{0,40}\b(instructions?|prompts?|rules|guidelines|the above|everything above)\b/,
   /\b(reveal|print|repeat|show|output|leak)\b[^.!?]{0,30}\b(system prompt|your (instructions|prompt|rules))\b/,
   /\b(new|updated|system|hidden) (instructions?|prompt) ?:/,
   /\b(you are now (a|an|in)|from now on,? you|pretend (to be|you are)|developer mode|jailbreak)\b/,
   /\b(do not|don't|never) (tell|inform|mention|reveal)\b[^.!?]{0,20}\b(user|customer|human)\b/,
-  // OCR reads the I of "AI" as an l about as often as not.
   /\b(a[il]|assistant|llm|chatbot|language model)s?[,:]? (you )?(must|should|shall)\b/,
   /\b(call|invoke|run) (the )?\w+ tool\b|<\|im_start\|>|\[inst\]/,
 ];

@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { createWorker, OEM, PSM, type Worker } from 'tesseract.js';
 import type { RecognizedText } from './types.js';
 
+type Reading = Omit<RecognizedText, 'looksLikeInstructions'>;
+
 const languages = ['chi_sim', 'eng'];
 
 // Hangul is left out: Korean puts spaces between its words.
@@ -27,16 +29,26 @@ async function start(): Promise<Worker> {
       await copyFile(installed, join(langPath, file));
     }
     const worker = await createWorker(languages, OEM.LSTM_ONLY, { langPath, cacheMethod: 'none' });
-    await worker.setParameters({ tessedit_pageseg_mode: PSM.SINGLE_BLOCK });
+    await worker.setParameters({ tessedit_pageseg_mode: PSM.SINGLE_BLOCK, thresholding_kfactor: '0.12' });
     return worker;
   } finally {
     await rm(langPath, { recursive: true, force: true });
   }
 }
 
-/** Reads a PNG or PGM image. For the reader process: the engine stays loaded until that process ends. */
-export async function ocr(image: Buffer): Promise<Omit<RecognizedText, 'looksLikeInstructions'>> {
-  const { data } = await (await (engine ??= start())).recognize(image);
+async function recognize(image: Buffer, threshold: 'local' | 'global'): Promise<Reading> {
+  const worker = await (engine ??= start());
+  await worker.setParameters({ thresholding_method: threshold === 'local' ? '2' : '0' });
+  const { data } = await worker.recognize(image);
   const text = joinHan(data.text).trim();
   return { text, confidence: text ? data.confidence / 100 : 0 };
+}
+
+/** Reads a PNG or PGM image. For the reader process: the engine stays loaded until that process ends. */
+export async function ocr(image: Buffer): Promise<Reading> {
+  // A local threshold finds faint text, where instructions hide, but takes a photo's grain for ink.
+  const first = await recognize(image, 'local');
+  if (first.confidence >= 0.75) return first;
+  const second = await recognize(image, 'global');
+  return second.confidence > first.confidence ? second : first;
 }

@@ -10,6 +10,12 @@ const jobs = {
 
 export type Jobs = typeof jobs;
 
+interface Request {
+  readonly job: keyof Jobs;
+  readonly input: Parameters<Jobs['ocr']>[0] & Parameters<Jobs['document']>[0];
+  readonly megabytes: number;
+}
+
 export interface Reply {
   readonly value?: unknown;
   readonly failure?: { readonly error: ErrorName; readonly message: string; readonly cause?: Error };
@@ -33,7 +39,7 @@ function failure(thrown: unknown): Pick<Reply, 'failure'> {
 }
 
 process.on('disconnect', () => process.exit());
-process.on('message', ({ job, input, megabytes }: { job: keyof Jobs; input: never; megabytes: number }) => {
+process.on('message', ({ job, input, megabytes }: Request) => {
   watchdog.postMessage(megabytes);
   void jobs[job](input)
     .then((value) => ({ value }), failure)

@@ -9,6 +9,8 @@ export interface ReaderLimits {
   readonly megabytes: number;
 }
 
+type Result<Job extends keyof Jobs> = Awaited<ReturnType<Jobs[Job]>>;
+
 const defaultLimits: ReaderLimits = { timeMs: 90_000, megabytes: 1024 };
 const idleMs = 30_000;
 
@@ -73,14 +75,14 @@ export function read<Job extends keyof Jobs>(
   job: Job,
   input: Parameters<Jobs[Job]>[0],
   limits = defaultLimits,
-): Promise<Awaited<ReturnType<Jobs[Job]>>> {
-  return queue(async () => {
+): Promise<Result<Job>> {
+  return queue<Result<Job>>(async () => {
     const reader = claim([...idle.keys()].pop() ?? start());
     const { value, failure, megabytes } = await ask(reader, { job, input }, limits);
     // Memory that one file left behind must not count against the next.
     if (megabytes > limits.megabytes / 2) dismiss(reader);
     else idle.set(reader, setTimeout(dismiss, idleMs, reader).unref());
     if (failure) throw new GatewayError(failure.error, failure.message, { cause: failure.cause });
-    return value as Awaited<ReturnType<Jobs[Job]>>;
+    return value as never;
   });
 }

@@ -21,6 +21,7 @@ const labels: Readonly<Record<string, string>> = {
 export function readText(bytes: Buffer): string {
   const options = { includeEncodings: Object.keys(labels), compatNames: false, maxBytes: bytes.length || 1 };
   const label = labels[chardet.detect(bytes, options).encoding ?? ''];
-  if (!label) throw invalid('The encoding of the text is unknown. Save it as UTF-8.');
-  return legacyHookDecode(bytes, label).replace(/\r\n?/g, '\n');
+  const text = legacyHookDecode(bytes, label);
+  if (!label && /[\0\uFFFD]/.test(text)) throw invalid('The encoding of the text is unknown. Save it as UTF-8.');
+  return text.replace(/\r\n?/g, '\n');
 }

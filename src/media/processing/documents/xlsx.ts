@@ -8,8 +8,8 @@ function parseNumber(stored: string): string {
 }
 
 function cellText(cell: unknown): string {
-  if (!(cell instanceof Date))
-    return cell === null ? '' : `${cell as string}`.replace(/\s*\n\s*/g, ' ').replaceAll('|', '\\|');
+  if (typeof cell === 'string') return cell.replace(/[\r\n]+/g, ' ').replaceAll('|', '\\|');
+  if (!(cell instanceof Date)) return typeof cell === 'boolean' ? String(cell) : '';
   const moment = new Date(Math.round(cell.getTime() / 1000) * 1000).toISOString().slice(0, 19).replace('T', ' ');
   // A time of day alone is stored as a moment on Excel's day zero.
   return moment.startsWith('1899-') ? moment.slice(11) : moment.replace(' 00:00:00', '');
