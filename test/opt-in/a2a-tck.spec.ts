@@ -11,6 +11,7 @@ import { type Handler, startUpstream } from '../support/upstream.js';
 
 /** A checkout of a2aproject/a2a-tck, with its packages in .venv. */
 const kit = process.env.A2A_TCK_DIR;
+if (!kit) throw new Error('Set A2A_TCK_DIR to a checkout of the A2A TCK.');
 
 /** Plays the scenario that the latest message names. */
 const model: Handler = ({ messages }) => {
@@ -87,7 +88,7 @@ const known = [
   requirement('SEND-003'),
 ];
 
-(kit ? describe : describe.skip)("the official TCK's mandatory level (needs A2A_TCK_DIR)", () => {
+describe("the official TCK's mandatory level", () => {
   it('fails only the known cases when each message has an id of its own', async () => {
     expect(await runKit(relabel)).toEqual({ passed: 77, failed: known.toSorted() });
   });

@@ -11,7 +11,7 @@ import { startUpstream, type Upstream } from '../support/upstream.js';
 
 // The suite needs Node 22, so it cannot be a dependency of a project that installs on Node 20.
 const suite = '@modelcontextprotocol/conformance@0.2.0-alpha.12';
-const describeFromNode22 = parseInt(process.versions.node) >= 22 ? describe : describe.skip;
+if (parseInt(process.versions.node) < 22) throw new Error('The MCP conformance suite needs Node 22 or later.');
 
 const calls = ['tools-call-simple-text', 'tools-call-error', 'tools-call-with-progress'];
 const common = ['tools-list', 'server-sse-multiple-streams', 'dns-rebinding-protection', ...calls];
@@ -35,7 +35,7 @@ const notApplicable: Record<string, string[]> = {
   ],
 };
 
-describeFromNode22('the MCP conformance suite (needs Node 22)', () => {
+describe('the MCP conformance suite', () => {
   let directory: ReturnType<typeof temporaryDirectory>;
   let upstream: Upstream;
   let backend: Backend;
