@@ -32,6 +32,8 @@ export class EventWriter {
 
   /** There is something to take. All events of one tick leave in one write. */
   schedule(): void {
+    // A run goes on past its caller's `wait_seconds`, and a write after the end is an error that nobody catches.
+    if (this.exchange.outgoing.writableEnded) return;
     this.open();
     this.keepAlive();
     this.flushing ??= setImmediate(this.flush);
