@@ -14,6 +14,7 @@ import type { Observer } from './sessions.js';
 import { pauseViews, runView, timeOf } from './views.js';
 
 export const deliveryTimeoutMs = 10_000;
+/** For each receiver, so that one that hangs holds up no other. */
 const maxInFlight = 256;
 const maxDelayMs = 3_600_000;
 const giveUpMs = 3 * 24 * 3_600_000;
@@ -31,11 +32,18 @@ interface Delivery {
   readonly body: string;
 }
 
+interface Receiver {
+  sending: number;
+  /** Its latest attempt failed. */
+  failing: boolean;
+}
+
 /** Events are stored in the commit that causes them, and delivered at least once. */
 export class Webhooks {
   private readonly dispatcher = new Agent();
   private hooks: readonly (Omit<WebhookSettings, 'secret'> & { id: string; signer: Webhook })[] = [];
   private readonly inFlight = new Set<Promise<void>>();
+  private readonly receivers = new Map<string, Receiver>();
 
   constructor(
     settings: readonly WebhookSettings[],
@@ -68,9 +76,9 @@ export class Webhooks {
 
   /** Returns at once. If the outcome cannot be stored, the task falls due again by itself. */
   deliver(task: Required<Task>): void {
-    const work =
-      this.inFlight.size < maxInFlight ? this.attempt(task) : this.store.postponeTask(task, Date.now() + 1000);
-    const tracked = work.catch(() => undefined).finally(() => this.inFlight.delete(tracked));
+    const tracked = this.attempt(task)
+      .catch(() => undefined)
+      .finally(() => this.inFlight.delete(tracked));
     this.inFlight.add(tracked);
   }
 
@@ -81,9 +89,19 @@ export class Webhooks {
 
   private async attempt({ id, payload }: Required<Task>): Promise<void> {
     const delivery = parseJson(payload) as Delivery;
+    const receiver = this.receivers.get(delivery.hook) ?? { sending: 0, failing: false };
+    this.receivers.set(delivery.hook, receiver);
+    if (receiver.sending >= maxInFlight) {
+      // A dead receiver's backlog grows without end. Were all of it due every second, it would crowd out recoveries.
+      const delayMs = receiver.failing ? Math.min(Date.now() - delivery.createdAt, maxDelayMs) : 0;
+      return this.store.postponeTask({ id, payload }, Date.now() + Math.max(delayMs, 1000));
+    }
     try {
-      await this.send(id, delivery);
+      receiver.sending++;
+      await this.send(id, delivery).finally(() => receiver.sending--);
+      receiver.failing = false;
     } catch (error) {
+      receiver.failing = true;
       const attempts = delivery.attempts + 1;
       const fields = { webhook_id: `msg_${id}`, attempts, err: error };
       if (Date.now() - delivery.createdAt < giveUpMs) {
