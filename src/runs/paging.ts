@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { GatewayError } from '../core/errors.js';
 import type { IndexEntry, IndexQuery, Store } from '../store/store.js';
 
@@ -13,6 +14,8 @@ export interface Page<Item> {
 
 /** Entries that lead to nothing are skipped, but only for so long: the page may then be short. */
 const maxRounds = 10;
+/** An entry can stand for megabytes of journal, which reach us on the connection that the turns' commits use. */
+const readsAtOnce = 16;
 
 export function badCursor(): GatewayError {
   return new GatewayError('invalid_request', "cursor must be the next_cursor of this list's previous page.");
@@ -26,11 +29,17 @@ export async function pageOfIndex<Item>(
   expand: (entry: IndexEntry) => Promise<Item[]> | Item[],
 ): Promise<Page<Item>> {
   const items: Item[] = [];
+  const seen = new Set<string>();
+  const read = async (entry: IndexEntry): Promise<{ entry: IndexEntry; group: Item[] }> => {
+    // The indexes are read one after another, so a run that changes its status meanwhile is found in two.
+    const repeated = seen.has(idOf(entry));
+    seen.add(idOf(entry));
+    return { entry, group: repeated ? [] : await expand(entry) };
+  };
   let after = cursor === undefined ? query.after : readCursor(cursor);
   for (let round = 0; round < maxRounds; round++) {
     const entries = await store.list({ ...query, after, limit: limit + 1 });
-    const groups = await Promise.all(entries.map(async (entry) => ({ entry, group: await expand(entry) })));
-    for (const { entry, group } of groups) {
+    for (const { entry, group } of await pLimit(readsAtOnce).map(entries, read)) {
       if (items.length > 0 && items.length + group.length > limit) return { items, next_cursor: writeCursor(after) };
       items.push(...group);
       after = entry;
@@ -41,8 +50,12 @@ export async function pageOfIndex<Item>(
 }
 
 /** A member is unique before its first `|`. What follows can be too long for a URL. */
+function idOf({ member }: Pick<IndexEntry, 'member'>): string {
+  return member.replace(/\|.*/s, '');
+}
+
 function writeCursor(after: IndexQuery['after']): string | null {
-  return after ? Buffer.from(`${after.score} ${after.member.replace(/\|.*/s, '')}`).toString('base64url') : null;
+  return after ? Buffer.from(`${after.score} ${idOf(after)}`).toString('base64url') : null;
 }
 
 function readCursor(cursor: string): IndexQuery['after'] {
