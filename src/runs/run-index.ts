@@ -21,12 +21,17 @@ const field = (name: string, value: string): string => `|${name}=${encodeURIComp
 const needsApprover = (run: Run): boolean => openPauses(run).some(({ kind }) => kind === 'approval');
 
 /** A run is in one index per tenant and status. Its member spells out whatever a list can filter by. */
-function entriesOf({ tenant, userId }: SessionRecord, run: Run): IndexEntry[] {
+function entriesOf({ tenant, userId }: SessionRecord, run: Run): Omit<IndexEntry, 'score'>[] {
   let member = run.id + field('a', run.agent) + field('t', run.trace.traceId);
   for (const traceId of run.laterTraceIds ?? []) member += field('t', traceId);
   if (userId !== undefined) member += field('u', userId);
-  const entry = { index: indexName(tenant, run.status), member, score: run.createdAt };
+  const entry = { index: indexName(tenant, run.status), member };
   return needsApprover(run) ? [entry, { ...entry, index: indexName(tenant, 'approval') }] : [entry];
+}
+
+/** An index is trimmed by score, so a run that took long stands at its end, or it would drop out as it finishes. */
+function placeOf({ createdAt, finishedAt = createdAt }: Run, ttlMs: number): number {
+  return finishedAt - createdAt > ttlMs / 100 ? finishedAt : createdAt;
 }
 
 export function runIdOf({ member }: IndexEntry): string {
@@ -45,9 +50,8 @@ export function indexRuns(ttlMs: number): Observer {
       )
         continue;
       if (previous) effects.unindex.push(...entriesOf(before, previous));
-      const keepMs = run.finishedAt === undefined ? unfinishedKeepMs : ttlMs + run.finishedAt - run.createdAt;
-      for (const { index, member, score } of entriesOf(record, run))
-        effects.index.push({ index, member, score, keepMs });
+      const [score, keepMs] = [placeOf(run, ttlMs), run.finishedAt === undefined ? unfinishedKeepMs : ttlMs];
+      for (const { index, member } of entriesOf(record, run)) effects.index.push({ index, member, score, keepMs });
     }
   };
 }

@@ -266,6 +266,19 @@ describe.each(stores)('approvals, on the $name store', (store) => {
     await gateway.close();
   });
 
+  it("leave their run listed for the session's ttl after it ends, however long they waited", async () => {
+    const gateway = await start(await store.env(), { sessions: { ttl: '3s' } });
+    const [chat, idle] = [new Conversation(), new Conversation()];
+    const { data } = await gateway.query(chat.message(calling('payout')));
+    const finished = await gateway.query(idle.message('Hello.'));
+    await until(async () => (await gateway.get(`/runs/${finished.data.run_id}`)).status === 404);
+
+    await decide(gateway, data.pending[0], 'approve');
+    const later = await gateway.query(chat.message('Hello.'));
+    expect((await chat.runs(gateway)).map(({ run_id: id }) => id)).toEqual([data.run_id, later.data.run_id]);
+    await gateway.close();
+  });
+
   describe('after a restart with another configuration', () => {
     const cases = [
       ['run a call whose tool is the same', 'same', 'approve', 'ok'],
