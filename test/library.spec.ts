@@ -323,6 +323,7 @@ describe.each([
         code: 0,
         data: { items: [hello] },
       });
+      expect((await client.get('/audit?limit=1&since=2020-01-01T00:00:00Z')).body).toMatchObject({ code: 0 });
       expectError(await client.query({ ...hello, sessionId: '1' }), 'invalid_request', /session_id/);
     },
   );

@@ -1,4 +1,4 @@
-import { Get, Query } from '@nestjs/common';
+import { Get } from '@nestjs/common';
 import type { AuditEvent } from '../access/audit.js';
 import { AgentGateway } from '../gateway.js';
 import type { Page } from '../runs/paging.js';
@@ -6,7 +6,7 @@ import { AuditQueryDto } from './dto/audit.js';
 import { envelopes } from './dto/envelopes.js';
 import { Roles } from './http/access.guard.js';
 import { Exchange, Http } from './http/exchange.js';
-import { Valid } from './http/validation.pipe.js';
+import { ValidQuery } from './http/validation.pipe.js';
 import { GuardedController, Replies } from './routes.js';
 
 @GuardedController('Audit')
@@ -18,7 +18,7 @@ export class AuditController {
   @Replies("List the tenant's writes, approvals and admin actions, newest first", envelopes.audit)
   listAuditEvents(
     @Http() exchange: Exchange,
-    @Query(new Valid(AuditQueryDto)) query: AuditQueryDto,
+    @ValidQuery(AuditQueryDto) query: AuditQueryDto,
   ): Promise<Page<AuditEvent>> {
     return this.gateway.reader.audit(exchange.overseer(), query, query);
   }
