@@ -1,10 +1,13 @@
 import { isInteger, parse, stringify } from 'lossless-json';
 
 const mayHoldLongInteger = /(?:^|[:,[])\s*-?\d{16}/;
+/** Converting a `bigint` takes more than linear time: over a second for one that fills a request. */
+const maxDigits = 4096;
 
 function readNumber(digits: string): number | bigint {
   const value = Number(digits);
-  return isInteger(digits) && !Number.isSafeInteger(value) ? BigInt(digits) : value;
+  if (Number.isSafeInteger(value) || !isInteger(digits)) return value;
+  return digits.replace('-', '').length > maxDigits ? value : BigInt(digits);
 }
 
 /** Like `JSON.parse`, but an integer beyond 2^53 becomes a `bigint` and keeps every digit. */
