@@ -2,6 +2,7 @@ import { type DynamicModule, Module } from '@nestjs/common';
 import { DiscoveryModule } from '@nestjs/core';
 import { AgentController } from './api/agent.controller.js';
 import { ApprovalsController } from './api/approvals.controller.js';
+import { AttachmentsController } from './api/attachments.controller.js';
 import { AuditController } from './api/audit.controller.js';
 import { HealthController } from './api/health.controller.js';
 import { RunsController } from './api/runs.controller.js';
@@ -24,7 +25,14 @@ export class AgentGatewayModule {
 }
 
 export function gatewayModule(options: AgentGatewayOptions, settings: () => Settings): DynamicModule {
-  const controllers = [AgentController, RunsController, ApprovalsController, SessionsController, AuditController];
+  const controllers = [
+    AgentController,
+    RunsController,
+    AttachmentsController,
+    ApprovalsController,
+    SessionsController,
+    AuditController,
+  ];
   return {
     module: AgentGatewayModule,
     global: true,

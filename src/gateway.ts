@@ -53,8 +53,8 @@ interface Parts {
   readonly quotas: Quotas;
 }
 
-function reloadableOf({ agents, contextWindow, settings: { file } }: Generation, mask: Mask): Reloadable {
-  return { agents, contextWindow, settings: file, maskResult: file.masking.tool_results ? mask : undefined };
+function reloadableOf({ agents, media, contextWindow, settings: { file } }: Generation, mask: Mask): Reloadable {
+  return { agents, media, contextWindow, settings: file, maskResult: file.masking.tool_results ? mask : undefined };
 }
 
 /** Puts the gateway together when the application starts, and takes it apart in the opposite order. */
@@ -90,6 +90,10 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnMod
   /** Those of the latest configuration. */
   get agents(): AgentRegistry {
     return this.parts.generation.agents;
+  }
+
+  get media(): Pick<Generation['media'], 'settings' | 'uploads' | 'transfers'> {
+    return this.parts.generation.media;
   }
 
   get runs(): Runs {
@@ -136,7 +140,9 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnMod
   async onApplicationBootstrap(): Promise<void> {
     this.parts.runtime.start();
     await this.consumeTasks();
-    this.nacos?.registerOnceListening(this.http.httpAdapter?.getHttpServer() as Server | undefined);
+    // An application context has no adapter.
+    const adapter = this.http.httpAdapter as HttpAdapterHost['httpAdapter'] | undefined;
+    this.nacos?.registerOnceListening(adapter?.getHttpServer() as Server | undefined);
   }
 
   async onModuleDestroy(): Promise<void> {

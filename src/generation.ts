@@ -8,6 +8,7 @@ import { AgentRegistry } from './agents/registry.js';
 import type { Settings } from './config/settings.js';
 import type { Logger } from './core/logger.js';
 import type { Model } from './core/model.js';
+import { MediaService } from './media/media-service.js';
 import { Models } from './models/models.js';
 import type { Nacos } from './nacos/nacos.js';
 
@@ -30,6 +31,7 @@ const accessIn = ({ apiKey, allowedHosts, file }: Settings): unknown => [apiKey,
 export class Generation {
   /** The largest of any agent's model, in tokens. */
   readonly contextWindow: number;
+  readonly media: MediaService;
 
   private constructor(
     readonly settings: Settings,
@@ -38,6 +40,7 @@ export class Generation {
     private readonly models: Models,
   ) {
     this.contextWindow = Math.max(...agents.list().map(({ model }) => model.contextWindow));
+    this.media = new MediaService(settings, agents.transcriber);
   }
 
   /** Shares with `earlier` what has not changed: the models' breakers and queues, and the keys fetched for JWTs. */
@@ -62,6 +65,7 @@ export class Generation {
   /** Cuts off calls in flight, but spares what `survivor` shares. */
   async close(survivor?: Generation): Promise<void> {
     await this.agents.close();
+    await this.media.close();
     if (this.models !== survivor?.models) await this.models.close();
   }
 }

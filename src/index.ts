@@ -5,6 +5,7 @@ export type { GatewayFileInput } from './config/settings.js';
 export { ConfigurationError, errorCodes, type ErrorName, GatewayError } from './core/errors.js';
 export type { Delta } from './core/events.js';
 export type { Logger } from './core/logger.js';
+export type { Accepts, Attachment, Media, MediaKind, SessionMedia } from './core/media.js';
 export { type Block, callsOf, type Message, resultOf, textOf, type ToolStatus } from './core/messages.js';
 export type { Model, ModelReply, ModelRequest } from './core/model.js';
 export { type Caller, type Effect, type SessionState, type Tool, type ToolContext, ToolError } from './core/tool.js';

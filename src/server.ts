@@ -4,7 +4,7 @@ import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fa
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { answerClientError } from './api/http/client-errors.js';
 import { Exchange, type Reply } from './api/http/exchange.js';
-import { maxBodyBytes, parseBody } from './api/http/json-body.js';
+import { readSmallBody } from './api/http/unread-body.js';
 import { serveOpenApi } from './api/openapi.js';
 import { assertServable, type Settings } from './config/settings.js';
 import { ConfigurationError } from './core/errors.js';
@@ -31,7 +31,6 @@ export async function startServer(settings: Settings, options: AgentGatewayOptio
   assertServable(settings);
   const logger = options.logger ?? createLogger(settings.logLevel);
   const adapter = new FastifyAdapter({
-    bodyLimit: maxBodyBytes,
     keepAliveTimeout: settings.keepAliveMs,
     requestTimeout: receiveTimeoutMs,
     return503OnClosing: false,
@@ -55,13 +54,7 @@ export async function startServer(settings: Settings, options: AgentGatewayOptio
   const filter: ServerErrorFilter = new ServerErrorFilter(app.get(AgentGateway));
   const fastify = adapter.getInstance();
   fastify.removeAllContentTypeParsers();
-  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (request, bytes: Buffer, done) => {
-    try {
-      done(null, parseBody(bytes, request.headers));
-    } catch (error) {
-      done(error as Error);
-    }
-  });
+  fastify.addContentTypeParser('*', (request, _payload, done) => readSmallBody(request.raw, done));
   serveOpenApi(app.useGlobalFilters(filter));
 
   const { server } = fastify;

@@ -4,6 +4,7 @@ import type { RunnableAgent } from '../core/agent.js';
 import type { Logger } from '../core/logger.js';
 import type { Embedder } from '../core/model.js';
 import type { Nacos } from '../nacos/nacos.js';
+import type { Transcriber } from '../tools/media/transcriber.js';
 import type { SourceReport } from '../tools/sources/source.js';
 import { stateTools } from '../tools/state-tools.js';
 import { Toolbox } from '../tools/toolbox.js';
@@ -56,6 +57,8 @@ export class AgentRegistry {
     agents: readonly RunnableAgent[],
     private readonly toolbox: Toolbox,
     private readonly models: Models,
+    /** The tool that `media.transcribe` names. */
+    readonly transcriber?: Transcriber,
   ) {
     this.agents = new Map(agents.map((agent) => [agent.name, agent]));
     this.defaultAgent = agents.find((agent) => !agent.internal);
@@ -75,6 +78,9 @@ export class AgentRegistry {
     const problems = new Problems();
     checkFallbacks(settings, models, problems);
     const toolbox = await Toolbox.load(settings, problems, logger, nacos);
+    const { transcribe } = settings.file.media;
+    if (transcribe && !toolbox.transcriber(transcribe))
+      problems.add(settings.locate(['media', 'transcribe']), `There is no speech_to_text tool named "${transcribe}"`);
     const drafts = draftAll(settings, discovered, problems);
     const codeTools = [...new Set([...stateTools, ...drafts.flatMap(({ tools }) => tools.filter(isTool))])];
     const delegates = drafts.filter(({ name }) => drafts.some(({ tools }) => tools.includes(name)));
@@ -94,10 +100,11 @@ export class AgentRegistry {
     }
 
     const unused = toolbox.names.filter(
-      (name) => !toolbox.sources.isSelected(name) && !drafts.some(({ tools }) => tools.includes(name)),
+      (name) =>
+        name !== transcribe && !toolbox.sources.isSelected(name) && !drafts.some(({ tools }) => tools.includes(name)),
     );
     if (unused.length) logger.warn({ tools: unused }, 'No agent lists these tools');
-    return new AgentRegistry(agents, toolbox, models);
+    return new AgentRegistry(agents, toolbox, models, transcribe ? toolbox.transcriber(transcribe) : undefined);
   }
 
   /** By name, also an internal agent. Without a name, the first agent that is not internal. */

@@ -12,7 +12,7 @@ import { QueryDto } from './dto/requests.js';
 import { Roles } from './http/access.guard.js';
 import { EventStream } from './http/event-stream.js';
 import { Exchange, Http } from './http/exchange.js';
-import { ValidBody } from './http/validation.pipe.js';
+import { MediaBody } from './http/media-body.js';
 import { GuardedController, Replies, RepliesWithRun, runReply, Streams, waitOf } from './routes.js';
 
 const TakesQuery = (): MethodDecorator =>
@@ -36,7 +36,7 @@ export class AgentController {
   @Roles('invoke')
   @TakesQuery()
   @RepliesWithRun('Ask an agent, and wait for its answer')
-  async query(@Http() exchange: Exchange, @ValidBody(QueryDto) body: QueryDto): Promise<RunView> {
+  async query(@Http() exchange: Exchange, @MediaBody(QueryDto) body: QueryDto): Promise<RunView> {
     const attendance = exchange.attend(waitOf(body.wait_seconds));
     return runReply(exchange, await this.gateway.runs.ask(asked(exchange, body), attendance));
   }
@@ -45,7 +45,7 @@ export class AgentController {
   @Roles('invoke')
   @TakesQuery()
   @Streams('Ask an agent, and get its answer as it comes')
-  async stream(@Http() exchange: Exchange, @ValidBody(QueryDto) body: QueryDto): Promise<void> {
+  async stream(@Http() exchange: Exchange, @MediaBody(QueryDto) body: QueryDto): Promise<void> {
     const stream = new EventStream(exchange, waitOf(body.wait_seconds));
     stream.finish(replyOf(await this.gateway.runs.ask(asked(exchange, body), stream.attendance)));
   }
@@ -54,7 +54,7 @@ export class AgentController {
   @Roles('invoke')
   @TakesQuery()
   @RepliesWithRun('Ask an agent in the background')
-  async submit(@Http() exchange: Exchange, @ValidBody(QueryDto) body: QueryDto): Promise<RunView> {
+  async submit(@Http() exchange: Exchange, @MediaBody(QueryDto) body: QueryDto): Promise<RunView> {
     const attendance = exchange.attend(waitOf(body.wait_seconds ?? 0));
     return runReply(exchange, await this.gateway.runs.ask(asked(exchange, body, true), attendance));
   }

@@ -30,7 +30,9 @@ export const mediaSchema = z
       .describe('Of one attachment.'),
     max_request_bytes: size.prefault('40MB').describe('Of all attachments of a request. Never less than max_bytes.'),
     max_count: count.default(16).describe('Attachments of one request, or of one tool call.'),
-    max_in_flight: size.prefault('256MB').describe('Media that a replica handles at once. Further requests wait.'),
+    max_in_flight: size
+      .prefault('256MB')
+      .describe('Of uploads that a replica holds at once, and as much again of fetches. More wait.'),
     ocr: z
       .union([z.literal('auto'), flag], { error: 'Write auto, true or false' })
       .default('auto')

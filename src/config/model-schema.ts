@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { mediaKinds } from '../core/media.js';
+import { choice } from './fields.js';
 import { count, flag, numeric, timeout } from './values.js';
 
 export const dialectNames = [
@@ -40,6 +42,7 @@ const dialect = z.preprocess(
     strict_turns: flag.optional(),
     short_call_ids: flag.optional(),
     tool_calls_in_text: flag.optional(),
+    media: z.enum(['openai', 'dashscope']).optional(),
     json_schema: z.enum(['always', 'without_tools', 'never']).optional(),
   }),
 );
@@ -103,6 +106,14 @@ export const modelSchema = z
     api_key: headerValue.nullish().transform((key) => key ?? ''),
     model: scalarText.pipe(z.string().trim().min(1, "Write the upstream's name for the model")),
     fallback: z.preprocess((value) => (typeof value === 'string' ? [value] : value), z.array(z.string())).default([]),
+    accepts: z
+      .preprocess(
+        (value) => (typeof value === 'string' ? value.split(',') : value),
+        z.array(choice('text', ...mediaKinds)),
+      )
+      .transform((kinds) => kinds.filter((kind) => kind !== 'text'))
+      .default([])
+      .describe('What it takes beside text: image, audio, video, file. Anything else is converted or refused.'),
     retries: numeric(z.number().int().min(0).max(10)).default(2),
     breaker: z.strictObject({ failures: count.default(5), reset: timeout.prefault('30s') }).prefault({}),
     max_concurrency: count.default(100),

@@ -1,3 +1,5 @@
+import type { Attachment, Media } from './media.js';
+
 export interface TextBlock {
   readonly type: 'text';
   readonly text: string;
@@ -36,7 +38,25 @@ export interface ToolResultBlock {
   readonly text: string;
 }
 
-export type Block = TextBlock | ContextBlock | ThinkingBlock | ToolCallBlock | ToolResultBlock;
+/** Stored media. These come last in a message, and no model is sent one: it gets notes and `media` blocks instead. */
+export interface AttachmentBlock extends Attachment {
+  readonly type: 'attachment';
+  /** What was read from it for a model, if anything. */
+  readonly text: string;
+}
+
+/** Media of a kind that the model accepts, in a user's or a tool's message. It is never stored. */
+export interface MediaBlock {
+  readonly type: 'media';
+  /** To be shown just before it. It holds the id that tools take. */
+  readonly text: string;
+  readonly media: Media;
+  /** An estimate. */
+  readonly tokens: number;
+}
+
+export type Block =
+  TextBlock | ContextBlock | ThinkingBlock | ToolCallBlock | ToolResultBlock | AttachmentBlock | MediaBlock;
 
 /** Never changed once made, so whatever is derived from a message may be cached by its identity. */
 export interface Message {
@@ -65,6 +85,18 @@ export function callsOf({ blocks }: Content): ToolCallBlock[] {
 
 export function resultOf({ blocks }: Content): ToolResultBlock | undefined {
   return blocks.find((block) => block.type === 'tool_result');
+}
+
+export function hasAttachments({ blocks }: Content): boolean {
+  return blocks.at(-1)?.type === 'attachment';
+}
+
+export function attachmentsOf({ blocks }: Content): AttachmentBlock[] {
+  return blocks.filter((block) => block.type === 'attachment');
+}
+
+export function withAttachments(message: Message, attachments?: readonly AttachmentBlock[]): Message {
+  return attachments?.length ? { ...message, blocks: [...message.blocks, ...attachments] } : message;
 }
 
 export function resultMessage(call: ToolCallBlock, receiver: string, status: ToolStatus, text: string): Message {

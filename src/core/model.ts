@@ -1,4 +1,5 @@
 import type { Delta } from './events.js';
+import type { Accepts } from './media.js';
 import type { Block, Message } from './messages.js';
 import type { ToolSpec } from './tool.js';
 import type { Span } from './tracing.js';
@@ -7,6 +8,11 @@ import type { Usage } from './usage.js';
 
 /** By OpenAI's names, such as `temperature` and `stop`. */
 export type Sampling = Readonly<Record<string, unknown>>;
+
+export type Audience = Pick<Model, 'name' | 'accepts'>;
+
+/** Puts what one model takes in the place of the messages' attachments. */
+export type Present = (messages: readonly Message[], audience: Audience) => Promise<readonly Message[]>;
 
 export interface ModelRequest {
   readonly instructions: string;
@@ -19,6 +25,8 @@ export interface ModelRequest {
   readonly sampling?: Sampling;
   /** The instructions already ask for it. A model that can enforce it should. */
   readonly outputSchema?: OutputSchema;
+  /** Only when the run has attachments. The gateway applies it before a model gets the request. */
+  readonly present?: Present;
   /** When it aborts, stop all I/O and throw its reason. */
   readonly signal: AbortSignal;
   /** When the run's time is up, in epoch milliseconds. */
@@ -43,6 +51,8 @@ export interface Model {
   readonly name: string;
   /** In tokens. For a chain of models, the largest. */
   readonly contextWindow: number;
+  /** Absent: only text. For a chain of models, what the first takes. */
+  readonly accepts?: Accepts;
   generate(request: ModelRequest): Promise<ModelReply>;
 }
 

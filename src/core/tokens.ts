@@ -14,6 +14,7 @@ export function estimateMessageTokens({ blocks }: Pick<Message, 'blocks'>): numb
   let tokens = 0;
   for (const block of blocks) {
     tokens += tokensPerBlock + estimateTokens(block.type === 'tool_call' ? block.arguments : block.text);
+    if (block.type === 'media') tokens += block.tokens;
   }
   return tokens;
 }

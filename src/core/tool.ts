@@ -1,3 +1,5 @@
+import type { SessionMedia } from './media.js';
+
 export type Arguments = Record<string, unknown>;
 
 /** What repeating a call does: nothing (`read`), nothing new (`idempotent`), or harm (`write`). */
@@ -33,6 +35,7 @@ export interface SessionState {
 
 export interface ToolContext extends Caller {
   readonly state: SessionState;
+  readonly media: SessionMedia;
   readonly agent: string;
   readonly runId: string;
   /** What the model said or thought when it made the call. */

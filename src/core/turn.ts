@@ -1,3 +1,4 @@
+import type { Attachment } from './media.js';
 import type { ToolStatus } from './messages.js';
 import type { Arguments, Caller, Tool } from './tool.js';
 
@@ -45,6 +46,8 @@ export type ReplyFunction = (turn: Turn) => Promise<AgentOutput | string> | Agen
  */
 export interface Turn {
   readonly input: string;
+  /** What came with the input. Every stage is shown them, and tools read them by their ids. */
+  readonly attachments: readonly Attachment[];
   /** What the answer's `structured` has to match, if anything. */
   readonly outputSchema?: OutputSchema;
   readonly caller: Caller;

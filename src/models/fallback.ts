@@ -2,8 +2,7 @@ import { GatewayError, type ErrorName } from '../core/errors.js';
 import type { Model } from '../core/model.js';
 import type { Generate } from './call.js';
 
-export interface Upstream {
-  readonly contextWindow: number;
+export interface Upstream extends Pick<Model, 'contextWindow' | 'accepts'> {
   readonly generate: Generate;
 }
 
@@ -13,6 +12,7 @@ const worthAnotherModel = new Set<ErrorName>([
   'upstream_busy',
   'upstream_rejected',
   'context_overflow',
+  'media_not_accepted',
 ]);
 
 /** If any model may recover, the chain may, so a passing failure outranks a lasting one. */
@@ -33,6 +33,7 @@ export function fallbackChain(name: string, upstreams: readonly Upstream[]): Mod
   return {
     name,
     contextWindow: Math.max(...upstreams.map(({ contextWindow }) => contextWindow)),
+    accepts: upstreams[0]?.accepts,
     async generate(request) {
       const failures: GatewayError[] = [];
       for (const upstream of upstreams) {

@@ -14,7 +14,7 @@ import { embeddingsEndpoint } from './openai/embeddings.js';
 import { type Policy, Safeguards } from './safeguards.js';
 import { withTextReset } from './text-reset.js';
 
-interface Source {
+interface Source extends Pick<Model, 'accepts'> {
   readonly generate: Generate;
   readonly limits: ContextLimits;
   readonly operation: Operation;
@@ -66,23 +66,27 @@ export class Models {
   }
 
   private addCustom(model: Model, price: Policy['price']): void {
-    const { name, contextWindow } = model;
+    const { name, contextWindow, accepts } = model;
     if (this.upstreams.has(name)) throw new ConfigurationError(`Two model classes are named "${name}". Rename one.`);
     if (!name || !(contextWindow > 0)) {
       throw new ConfigurationError(`Model class ${model.constructor.name} needs a name and a contextWindow in tokens.`);
     }
     const operation: Operation = { kind: 'model', model: name, provider: 'custom' };
-    const source = { generate: adaptCustomModel(model), limits: { contextWindow }, operation };
+    const source = { generate: adaptCustomModel(model), limits: { contextWindow }, accepts, operation };
     this.add(name, source, { ...defaultPolicy, price });
   }
 
   private add(name: string, source: Source, policy: Policy): Safeguards {
     const safeguards = new Safeguards(name, policy, this.logger);
     this.resources.push(safeguards);
-    const generate = safeguards.around(withTextReset(source.generate), source.operation, (next) =>
+    const send = safeguards.around(withTextReset(source.generate), source.operation, (next) =>
       withContextFitting(next, name, source.limits, this.logger),
     );
-    this.upstreams.set(name, { generate, contextWindow: source.limits.contextWindow, fallback: policy.fallback });
+    const { accepts, limits } = source;
+    // Outside the safeguards: a conversion is not this upstream's time, nor its failure.
+    const generate: Generate = (call) =>
+      call.present?.(call.messages, { name, accepts }).then((messages) => send({ ...call, messages })) ?? send(call);
+    this.upstreams.set(name, { generate, accepts, contextWindow: limits.contextWindow, fallback: policy.fallback });
     return safeguards;
   }
 

@@ -2,12 +2,16 @@ import type { Quotas } from '../access/quotas.js';
 import type { Agents } from '../core/agent.js';
 import { GatewayError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
+import { Intake } from '../media/intake.js';
+import type { MediaService } from '../media/media-service.js';
+import { identify, type Source } from '../media/sources.js';
 import type { Store } from '../store/store.js';
 import type { Attendance } from './attendance.js';
 import type { Background } from './background.js';
 import type { Executor, Started } from './executor.js';
 import type { Follower } from './follower.js';
 import { keyOf } from './ids.js';
+import { admitWithMedia } from './media/admission.js';
 import { type Query, requestOf } from './query.js';
 import { RunError } from './run-error.js';
 import { type Admission, admit, keyReused, needsJob, type Request } from './session/admission.js';
@@ -24,7 +28,7 @@ export interface AskServices {
   readonly executor: Executor;
   readonly follower: Follower;
   readonly background: Background;
-  readonly current: () => { readonly agents: Agents };
+  readonly current: () => { readonly agents: Agents; readonly media: MediaService };
   readonly quotas: () => Pick<Quotas, 'refusal'>;
   readonly logger: Logger;
   readonly keyTtlMs: number;
@@ -33,10 +37,13 @@ export interface AskServices {
 /** The way of one query: it is admitted, its caller waits for the run, and the reply is noted for later retries. */
 export async function ask(services: AskServices, query: Query, attendance: Attendance): Promise<RunState> {
   const { sessions, background, follower, logger } = services;
-  const request = requestOf(query, services.current().agents, attendance);
+  const sources = query.attachments?.length
+    ? await identify(query.attachments, services.current().media.settings)
+    : undefined;
+  const request = requestOf(query, services.current().agents, attendance, sources);
   attendance.asked = true;
   attendance.keyless = !request.key;
-  const { session, change, execution } = await admitRequest(services, request, attendance);
+  const { session, change, execution } = await admitRequest(services, request, attendance, sources);
   const { runId, as } = change;
   const admitted = unfinishedIn(session, runId);
   if (as === 'blocked' && admitted) {
@@ -89,18 +96,24 @@ async function admitRequest(
   services: AskServices,
   unclaimed: Request,
   attendance: Attendance,
+  sources?: readonly Source[],
 ): Promise<Started<Admission>> {
-  const { executor, background, quotas } = services;
-  let request = unclaimed.key ? await claim(services, unclaimed, unclaimed.key.hash) : unclaimed;
+  const { store, executor, background, quotas } = services;
+  let request = unclaimed.key && !sources ? await claim(services, unclaimed, unclaimed.key.hash) : unclaimed;
   const refusal = (needsJob(request) ? await background.refusal() : undefined) ?? (await quotas().refusal(request));
   if (refusal) request = { ...request, refusal };
   const documents = request.key && [documentNames.key(request.key.hash)];
-  return executor.update(
-    keyOf(request.run.id),
-    ({ record, log }, moment) => admit(record, log, request, moment),
-    attendance,
-    documents,
-  );
+  const key = keyOf(request.run.id);
+  const apply = (one: Request): Promise<Started<Admission>> =>
+    executor.update(key, ({ record, log }, moment) => admit(record, log, one, moment), attendance, documents);
+  if (!sources) return apply(request);
+  const { agents, media } = services.current();
+  return admitWithMedia(request, sources, {
+    agents,
+    intake: new Intake(media, store, { tenant: request.tenant, key }),
+    claim: (one) => (one.key ? claim(services, one, one.key.hash) : Promise.resolve(one)),
+    admit: apply,
+  });
 }
 
 /** A key belongs to one body, whichever session another body names. */

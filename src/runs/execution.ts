@@ -22,7 +22,8 @@ import { Tenure } from './tenure.js';
 export interface ExecutionServices {
   readonly sessions: Sessions;
   /** Read once, so that a reload does not change an attempt under way. */
-  readonly current: () => Pick<Attempt, 'agents' | 'maskResult'>;
+  readonly current: () => Pick<Attempt, 'agents' | 'maskResult' | 'media'>;
+  readonly blobs: Attempt['blobs'];
   readonly tracer: Tracer;
   readonly logger: Logger;
   readonly approvalTtlMs: number;
@@ -90,17 +91,16 @@ export class Execution {
   }
 
   private async execute(): Promise<RunState | undefined> {
-    const { logger, approvalTtlMs, backgroundWaitMs } = this.services;
-    const { agents, maskResult } = this.services.current();
+    const { logger, blobs, approvalTtlMs, backgroundWaitMs } = this.services;
+    const { agents, maskResult, media } = this.services.current();
     const { run, journal } = this;
     const agent = agents.find(run.agent);
     let error: GatewayError | undefined;
     let ending: Ending;
     try {
       if (!agent) throw new GatewayError('agent_not_found', `The agent ${run.agent} is no longer configured.`);
-      ending = {
-        status: (await this.answer(agent, { agents, maskResult, logger, approvalTtlMs })) ? 'completed' : 'waiting',
-      };
+      const answered = await this.answer(agent, { agents, maskResult, media, blobs, logger, approvalTtlMs });
+      ending = { status: answered ? 'completed' : 'waiting' };
     } catch (thrown) {
       error = GatewayError.from(thrown);
       ending = endingAfter({ error, run, agent, maxWaitMs: backgroundWaitMs }, journal);
@@ -115,7 +115,7 @@ export class Execution {
 
   private async answer(
     agent: RunnableAgent,
-    services: Pick<Attempt, 'agents' | 'maskResult' | 'logger' | 'approvalTtlMs'>,
+    services: Pick<Attempt, 'agents' | 'maskResult' | 'media' | 'blobs' | 'logger' | 'approvalTtlMs'>,
   ): Promise<boolean> {
     const { run, journal, tenure, span, attendance, controller } = this;
     const { message, guidance, history: given, outputSchema } = journal.entries[0] as QuestionEntry;

@@ -1,4 +1,4 @@
-import type { Message } from '../core/messages.js';
+import { type AttachmentBlock, type Message, withAttachments } from '../core/messages.js';
 import type { Sampling } from '../core/model.js';
 
 /** What a caller asks of every model call of its run. */
@@ -14,6 +14,8 @@ export interface Guidance {
 export interface EarlierMessage {
   readonly role: 'user' | 'assistant';
   readonly text: string;
+  /** Filled in from those of the query's attachments that name this message. */
+  readonly attachments?: readonly AttachmentBlock[];
 }
 
 export function guidedInstructions(own: string, { instructions }: Guidance): string {
@@ -23,10 +25,10 @@ export function guidedInstructions(own: string, { instructions }: Guidance): str
 
 /** A model's history starts with the user, also when the caller's starts with a greeting. */
 export function messagesOf(history: readonly EarlierMessage[], agent: string): Message[] {
-  const opening =
-    history[0]?.role === 'assistant' ? [{ role: 'user', text: '[The conversation begins.]' } as const] : [];
-  return [...opening, ...history].map(({ role, text }) => {
+  const opening: EarlierMessage[] =
+    history[0]?.role === 'assistant' ? [{ role: 'user', text: '[The conversation begins.]' }] : [];
+  return [...opening, ...history].map(({ role, text, attachments }) => {
     const [sender, receiver] = role === 'user' ? ['user', agent] : [agent, 'user'];
-    return { role, sender, receiver, blocks: [{ type: 'text', text }] };
+    return withAttachments({ role, sender, receiver, blocks: [{ type: 'text', text }] }, attachments);
   });
 }

@@ -5,6 +5,7 @@ import { GatewayError } from '../core/errors.js';
 import { canonicalJson } from '../core/json.js';
 import type { Message } from '../core/messages.js';
 import type { OutputSchema } from '../core/turn.js';
+import type { AttachmentSource, Source } from '../media/sources.js';
 import { schemaProblem } from '../output/output-format.js';
 import type { Attendance } from './attendance.js';
 import { timeNote } from './clock.js';
@@ -17,7 +18,9 @@ import type { Request } from './session/admission.js';
 export interface Query extends Pick<Viewer, 'tenant' | 'userId' | 'agents'> {
   readonly sessionId?: string;
   readonly agent?: string;
-  readonly content: string;
+  /** Required unless there are attachments. */
+  readonly content?: string;
+  readonly attachments?: readonly AttachmentSource[];
   readonly timeZone?: string;
   readonly metadata?: Readonly<Record<string, unknown>>;
   readonly outputSchema?: OutputSchema;
@@ -67,19 +70,38 @@ function checkValues(query: Query): void {
   const refuse = (name: string, problem?: string): void => {
     if (problem) throw new GatewayError('invalid_request', `${name} ${problem}.`);
   };
-  refuse('content', contentRule(query.content));
+  const { content = '', attachments } = query;
+  const hasMedia = typeof content === 'string' && attachments?.some(({ earlier }) => earlier === undefined);
+  if (query.content === undefined && !hasMedia) refuse('content', 'is required, unless there are attachments');
+  if (!hasMedia) refuse('content', contentRule(content));
   for (const [field, name, rule] of rules) if (query[field] !== undefined) refuse(name, rule(query[field]));
 }
 
 /** Refuses a query that no agent could answer, before anything is stored. */
-export function requestOf(query: Query, agents: Agents, { trace, over }: Attendance): Request {
-  const { tenant, userId, content, timeZone, metadata, outputSchema, supersede, idempotencyKey, background } = query;
+export function requestOf(
+  query: Query,
+  agents: Agents,
+  { trace, over }: Attendance,
+  sources?: readonly Source[],
+): Request {
+  const {
+    tenant,
+    userId,
+    content = '',
+    timeZone,
+    metadata,
+    outputSchema,
+    supersede,
+    idempotencyKey,
+    background,
+  } = query;
   const { guidance, history, repeated } = query;
   checkValues(query);
   const agent = agentFor(query, agents);
   const keyHash = idempotencyKey === undefined ? undefined : digest([tenant, userId, idempotencyKey], 32);
   const asked = [agent.name, content, timeZone, canonical(metadata), canonical(outputSchema)];
   if (guidance ?? history) asked.push(canonical(guidance), JSON.stringify(history));
+  if (sources) asked.push(JSON.stringify(sources.map((source) => ({ ...source, data: undefined }))));
   // Without a session id, retries must still meet in one session: by their key, or else by what they say. The second
   // makes one run of equal requests that overlap, which is a price worth paying only where a write is at stake.
   const byWords = history && !query.sessionId && !keyHash && mayWrite(agent, agents);

@@ -1,8 +1,11 @@
 import type { AuditEvent, AuditFilter, AuditTrail } from '../access/audit.js';
+import { GatewayError } from '../core/errors.js';
 import { parseJson } from '../core/json.js';
+import type { Attachment } from '../core/media.js';
 import type { Store } from '../store/store.js';
 import { isRunId, keyOf, readNumberedId, sessionKey } from './ids.js';
 import { readEntry } from './journal/codec.js';
+import { attachmentsIn } from './media/views.js';
 import { type Page, pageOfIndex, type PageRequest } from './paging.js';
 import { type RunFilter, runIdOf, runQuery } from './run-index.js';
 import { documentNames, findRun } from './session/change.js';
@@ -44,6 +47,20 @@ export class RunReader {
     const state = await this.state(runId);
     if (!state || !canSeeRun(viewer, state)) throw runNotFound();
     return state;
+  }
+
+  /** Its bytes are read apart, so that the caller can first make room for them. */
+  async attachment(
+    viewer: Viewer,
+    runId: string,
+    id: string,
+  ): Promise<{ attachment: Attachment; read: () => Promise<Buffer> }> {
+    const missing = (): never => {
+      throw new GatewayError('attachment_not_found', 'This run has no such attachment.');
+    };
+    const attachment =
+      attachmentsIn((await this.run(viewer, runId)).entries).findLast((one) => one.id === id) ?? missing();
+    return { attachment, read: async () => (await this.store.readBlob(keyOf(runId), attachment.hash)) ?? missing() };
   }
 
   runs(viewer: Viewer, filter: RunFilter, page: PageRequest): Promise<Page<RunView>> {

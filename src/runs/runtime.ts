@@ -6,6 +6,7 @@ import type { Agents } from '../core/agent.js';
 import { GatewayError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
 import type { Tracer } from '../core/tracing.js';
+import type { MediaService } from '../media/media-service.js';
 import type { Jobs } from '../store/jobs.js';
 import type { Store } from '../store/store.js';
 import { auditing } from './audit-facts.js';
@@ -23,6 +24,7 @@ export interface RuntimeParts {
   readonly store: Store;
   readonly jobs: Jobs;
   readonly agents: Agents;
+  readonly media: MediaService;
   readonly tracer: Tracer;
   readonly logger: Logger;
   readonly settings: Pick<Settings['file'], 'sessions' | 'approvals' | 'background' | 'webhooks'>;
@@ -36,7 +38,7 @@ export interface RuntimeParts {
 }
 
 /** The parts that a reload replaces. Of the settings, it reads only the webhooks. */
-export type Reloadable = Pick<RuntimeParts, 'agents' | 'settings' | 'contextWindow' | 'maskResult'>;
+export type Reloadable = Pick<RuntimeParts, 'agents' | 'media' | 'settings' | 'contextWindow' | 'maskResult'>;
 
 /** Generous, since the journal's JSON holds more than a model is sent. */
 const journalSizePerToken = 16;
@@ -63,7 +65,10 @@ export class Runtime {
     const sessions = new Sessions(store, { ttlMs, leaseMs, historySize, observers });
     const waits = { approvalTtlMs: settings.approvals.ttl, backgroundWaitMs: settings.background.max_wait };
     const reader = (this.reader = new RunReader(store, audit));
-    const executor = (this.executor = new Executor({ sessions, current, tracer, logger, ...waits }, leaseMs));
+    const executor = (this.executor = new Executor(
+      { sessions, blobs: store, current, tracer, logger, ...waits },
+      leaseMs,
+    ));
     const follower = (this.follower = new Follower(sessions, reader, executor));
     const background = (this.background = new Background(jobs, executor, settings.background));
     this.sweeper = new Sweeper(store, executor, background, webhooks, logger);

@@ -5,6 +5,9 @@ import type { Message } from '../core/messages.js';
 import type { Caller } from '../core/tool.js';
 import type { Span } from '../core/tracing.js';
 import type { AgentOutput, OutputSchema } from '../core/turn.js';
+import type { MediaService } from '../media/media-service.js';
+import type { Blobs, Shelf } from '../media/shelf.js';
+import type { Store } from '../store/store.js';
 import type { Guidance } from './guidance.js';
 import type { Journal } from './journal/journal.js';
 import type { Tenure } from './tenure.js';
@@ -21,6 +24,9 @@ export interface Attempt {
   readonly logger: Logger;
   readonly approvalTtlMs: number;
   readonly maskResult?: (text: string) => string;
+  readonly media: MediaService;
+  readonly blobs: Blobs & Pick<Store, 'readLog'>;
+  shelf?: Shelf;
   /** The last write in line. */
   writes?: Promise<unknown>;
 }

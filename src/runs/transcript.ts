@@ -1,9 +1,10 @@
 import { parseJson } from '../core/json.js';
-import { callsOf, type Message, resultOf, textOf, type ToolStatus } from '../core/messages.js';
+import { attachmentsOf, callsOf, type Message, resultOf, textOf, type ToolStatus } from '../core/messages.js';
 import type { Store } from '../store/store.js';
 import { numberedId, readNumberedId } from './ids.js';
 import { readEntry } from './journal/codec.js';
 import { type Entry, isConversation, stageOf } from './journal/entries.js';
+import { attachmentView, type AttachmentView } from './media/views.js';
 import { badCursor, type Page, type PageRequest } from './paging.js';
 import { sizeOf } from './session/session.js';
 import { timeOf } from './views.js';
@@ -19,6 +20,7 @@ export interface TranscriptRequest extends PageRequest {
 export interface MessageView {
   readonly role: Message['role'];
   readonly content: string;
+  readonly attachments: readonly AttachmentView[];
   readonly sender: string;
   readonly receiver: string;
   readonly run_id: string;
@@ -70,6 +72,7 @@ function messageView(entry: Entry & { readonly message: Message }, runId: string
   return {
     role: answers ? 'user' : message.role,
     content: result?.text ?? textOf(message),
+    attachments: attachmentsOf(message).map((attachment) => attachmentView(attachment, runId)),
     sender: answers ? 'user' : message.sender,
     receiver: message.receiver,
     run_id: runId,

@@ -6,6 +6,7 @@ import { outputOf } from './agents/verdict.js';
 import { numberedId } from './ids.js';
 import { outcomesIn } from './journal/calls.js';
 import { isConversation, isPause, type ReplyEntry, usageOf } from './journal/entries.js';
+import { type AttachmentView, madeIn } from './media/views.js';
 import { type Decision, isFinished, type RunStatus } from './session/record.js';
 import type { RunState } from './session/session.js';
 import { stageViews, type StageView, usageView, type UsageView } from './stage-views.js';
@@ -21,7 +22,7 @@ export interface RunView {
   readonly agent: string;
   readonly status: RunStatus;
   readonly content: string | null;
-  readonly attachments: readonly object[];
+  readonly attachments: readonly AttachmentView[];
   readonly structured: object | null;
   readonly sources: readonly object[];
   readonly tool_calls: readonly ToolCallView[];
@@ -80,7 +81,7 @@ export function runView(state: RunState): RunView {
     agent: run.agent,
     status: run.status,
     content: answer?.content ?? null,
-    attachments: [],
+    attachments: madeIn(entries, run.id),
     structured: run.status === 'completed' ? (answer?.structured ?? null) : null,
     sources: [],
     tool_calls: toolCallsOf(state),

@@ -13,6 +13,7 @@ export function queryOf({ tenant, userId, agents }: Viewer, body: QueryDto, mann
     sessionId: body.session_id,
     agent: body.agent,
     content: body.content,
+    attachments: body.attachments,
     timeZone: body.time_zone,
     metadata: body.metadata,
     outputSchema: body.output_schema,

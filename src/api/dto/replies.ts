@@ -3,6 +3,7 @@ import type { StageView, UsageView } from '../../runs/stage-views.js';
 import type { SessionStateView } from '../../runs/reader.js';
 import type { MessageView } from '../../runs/transcript.js';
 import type { PauseView, RunView, ToolCallView } from '../../runs/views.js';
+import { AttachmentDto } from './attachments.js';
 
 // These classes only describe replies for the OpenAPI document. Open sets are strings, so that old clients keep working.
 const Text = (description?: string): PropertyDecorator => ApiProperty({ type: String, description });
@@ -80,7 +81,7 @@ export class RunDto implements RunView {
   @Text() agent!: string;
   @Text('`queued`, `running`, `waiting`, `completed`, `failed` or `cancelled`.') status!: RunView['status'];
   @TextOrNull('The answer.') content!: string | null;
-  @ApiProperty({ type: 'array', items: freeForm }) attachments!: object[];
+  @ApiProperty({ type: [AttachmentDto], description: 'What its tools made.' }) attachments!: AttachmentDto[];
   @ApiPropertyOptional({ ...freeForm, nullable: true }) structured!: object | null;
   @ApiProperty({ type: 'array', items: freeForm }) sources!: object[];
   @ApiProperty({ type: [ToolCallDto] }) tool_calls!: ToolCallDto[];
@@ -108,6 +109,7 @@ class MessageToolCallDto {
 export class MessageDto implements MessageView {
   @Text('`user`, `assistant` or `tool`.') role!: MessageView['role'];
   @Text() content!: string;
+  @ApiProperty({ type: [AttachmentDto] }) attachments!: AttachmentDto[];
   @Text() sender!: string;
   @Text() receiver!: string;
   @Text() run_id!: string;

@@ -1,8 +1,10 @@
 import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
-import { IsBoolean, IsDefined, IsIn, IsString, Matches, MaxLength } from 'class-validator';
+import { Allow, IsBoolean, IsDefined, IsIn, IsString, Matches, MaxLength } from 'class-validator';
 import { isObject } from '../../core/json.js';
-import { contentRule, maxIdLength, metadataRule, schemaRule, timeZoneRule } from '../../runs/query-rules.js';
+import type { AttachmentSource } from '../../media/sources.js';
+import { maxIdLength, metadataRule, schemaRule, timeZoneRule } from '../../runs/query-rules.js';
 import { type RunStatus, runStatuses } from '../../runs/session/record.js';
+import { AttachmentRequestDto, readAttachments } from './attachments.js';
 import { Convert, IsId, IsWithin, Rule } from './rules.js';
 
 const maxWaitSeconds = 3600;
@@ -20,10 +22,13 @@ const waitSeconds = {
 
 @ApiSchema({ name: 'QueryRequest' })
 export class QueryDto {
-  @ApiProperty({ type: String, minLength: 1, example: 'Where is order 12345?' })
-  @IsDefined({ message: 'content is required' })
-  @Rule('isText', contentRule)
-  content!: string;
+  @ApiPropertyOptional({
+    type: String,
+    description: 'Required unless there are attachments.',
+    example: 'Where is order 12345?',
+  })
+  @IsString({ message: 'content must be text' })
+  content?: string;
 
   @ApiPropertyOptional({ ...id, description: 'Turns of one session share their memory. Made up when absent.' })
   @IsId()
@@ -60,10 +65,13 @@ export class QueryDto {
   @IsBoolean()
   supersede?: boolean;
 
-  @Rule('isEmpty', (value) =>
-    Array.isArray(value) && value.length === 0 ? undefined : 'are not supported by this version',
-  )
-  attachments?: never[];
+  @ApiPropertyOptional({
+    type: [AttachmentRequestDto],
+    description: 'Files can also be uploaded as multipart/form-data.',
+  })
+  @Convert(readAttachments)
+  @Allow()
+  attachments?: AttachmentSource[];
 
   @ApiPropertyOptional({
     type: 'object',

@@ -41,6 +41,8 @@ export class ErrorFilter implements ExceptionFilter {
       else if (error.error === 'auth_unavailable') this.gateway.logger.warn({ ...fields, err: error }, 'no JWKS');
       else this.gateway.logger.info(fields, 'request refused');
     }
+    // A client that is still sending its body would not come to read the refusal.
+    exchange.incoming.resume();
     if (outgoing.headersSent) return stream?.finish(error);
     if (status === 401) reply.header('www-authenticate', 'Bearer');
     if (status === 429 || status === 503)

@@ -9,11 +9,19 @@ export const maxBodyBytes = 4 * 1024 * 1024;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 export function bodyTooLarge(): GatewayError {
-  return new GatewayError('body_too_large', `The body is larger than ${maxBodyBytes} bytes.`);
+  return new GatewayError('body_too_large', `The body is larger than ${maxBodyBytes} bytes, not counting attachments.`);
 }
 
 export function notJson(): GatewayError {
   return new GatewayError('unsupported_media_type', 'Send the body as Content-Type: application/json, in UTF-8.');
+}
+
+export function inflationFailure(error: unknown): never {
+  if ((error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE') throw bodyTooLarge();
+  throw new GatewayError(
+    'unsupported_media_type',
+    'The body has a Content-Encoding, but is not valid gzip or deflate.',
+  );
 }
 
 /** Feign can be set to compress its requests. */
@@ -21,11 +29,7 @@ function inflate(bytes: Buffer, encoding = 'identity'): Buffer {
   try {
     return encoding === 'identity' ? bytes : unzipSync(bytes, { maxOutputLength: maxBodyBytes });
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE') throw bodyTooLarge();
-    throw new GatewayError(
-      'unsupported_media_type',
-      'The body has a Content-Encoding, but is not valid gzip or deflate.',
-    );
+    return inflationFailure(error);
   }
 }
 

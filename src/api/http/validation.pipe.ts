@@ -4,6 +4,8 @@ import { getMetadataStorage, validateSync } from 'class-validator';
 import { GatewayError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import { conversionsOf } from '../dto/rules.js';
+import { bodyTooLarge, notJson } from './json-body.js';
+import { isMultipart, UnreadBody } from './unread-body.js';
 
 const options = {
   stopAtFirstError: true,
@@ -48,9 +50,11 @@ export class Valid<Dto extends object> implements PipeTransform<unknown, Dto> {
 }
 
 // Not Nest's own @Body and @Query, which a host application's global pipes would judge first, by other rules.
-const Part = createParamDecorator(
-  (part: 'body' | 'query', context) => context.getArgByIndex<Record<string, unknown>>(0)[part],
-);
+const Part = createParamDecorator((part: 'body' | 'query', context) => {
+  const value = context.getArgByIndex<Record<string, unknown>>(0)[part];
+  if (value instanceof UnreadBody) throw isMultipart(value.incoming) ? notJson() : bodyTooLarge();
+  return value;
+});
 
 /** The parsed body, for a protocol that checks it by its own rules. */
 export function UncheckedBody(): ParameterDecorator {

@@ -1,4 +1,5 @@
 import type { Logger } from '../../core/logger.js';
+import type { Accepts } from '../../core/media.js';
 import { textOf, type Block } from '../../core/messages.js';
 import type { Operation } from '../../core/tracing.js';
 import type { Usage } from '../../core/usage.js';
@@ -9,6 +10,7 @@ import { Accumulator } from './accumulator.js';
 import { callOpener, recoverCalls } from './calls-in-text.js';
 import type { Connection } from './connection.js';
 import { resolveDialect, type Dialect } from './dialects.js';
+import { acceptsOf } from './media-parts.js';
 import { RequestBody } from './request-body.js';
 import { BadReply, isCount, textIn, type WireUsage } from './wire.js';
 
@@ -18,6 +20,7 @@ const smallestWindow = 2048;
 /** One attempt at a chat completion, on any server that speaks OpenAI's protocol. */
 export class OpenAiAdapter {
   readonly limits: ContextLimits;
+  readonly accepts: Accepts;
   readonly operation: Operation & { readonly kind: 'model' };
   private readonly formatting: Operation;
   private readonly dialect: Dialect;
@@ -31,6 +34,7 @@ export class OpenAiAdapter {
     const { model, params } = settings;
     const server = new URL(new URL(settings.base_url).origin);
     this.dialect = resolveDialect(settings);
+    this.accepts = acceptsOf(settings.accepts, this.dialect);
     const outputLimits = [settings.max_output_tokens, params.max_tokens, params.max_completion_tokens].map(Number);
     this.limits = {
       contextWindow: settings.context_window ?? this.dialect.contextWindow,

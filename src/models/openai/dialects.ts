@@ -28,6 +28,7 @@ const generic: Dialect = {
   short_call_ids: false,
   tool_calls_in_text: false,
   json_schema: 'never',
+  media: 'openai',
 };
 
 const openai: Partial<Dialect> = {
@@ -46,7 +47,7 @@ const presets: Record<PresetName, Partial<Dialect> & { readonly host?: RegExp }>
   openai: { ...openai, host: /(^|\.)api\.openai\.com$/ },
   azure: { ...openai, host: /\.openai\.azure\.com$/, provider: 'azure.ai.openai' },
   // Some of its models think only when they stream.
-  dashscope: { host: /(^dashscope[\w-]*|\.maas)\.aliyuncs\.com$/, always_stream: true },
+  dashscope: { host: /(^dashscope[\w-]*|\.maas)\.aliyuncs\.com$/, always_stream: true, media: 'dashscope' },
   deepseek: { host: /^api\.deepseek\.com$/, echo_reasoning: true },
   kimi: { host: /^api\.(moonshot\.(cn|ai)|kimi\.com)$/, provider: 'moonshot_ai', echo_reasoning: true },
   gemini: {

@@ -5,6 +5,7 @@ import type { ToolSpec } from '../../core/tool.js';
 import { byIdentity } from '../../core/by-identity.js';
 import { bySettledTurns } from '../settled-turns.js';
 import type { Dialect } from './dialects.js';
+import { isMedia, renderParts, withMedia, withToolMediaApart } from './media-parts.js';
 import type { Payload } from './thin-fetch.js';
 import { contentOf, tidyTurns } from './turns.js';
 import { toJson } from './wire.js';
@@ -37,6 +38,15 @@ function members(fields: Record<string, unknown>): string {
   return json === '{}' ? '' : `,${json.slice(1, -1)}`;
 }
 
+/** Writes into the spare room behind `bytes`, which no request in flight reads, so a history is seldom copied. */
+function appended(bytes: Buffer = Buffer.alloc(0), text: string): Buffer {
+  const length = bytes.length + Buffer.byteLength(text);
+  let whole = Buffer.from(bytes.buffer);
+  if (length > whole.length) bytes.copy((whole = Buffer.alloc(Math.ceil(length * 1.5))));
+  whole.write(text, bytes.length);
+  return whole.subarray(0, length);
+}
+
 /** Writes one upstream's request bodies. Each message and tool list is turned into JSON once, and earlier turns into bytes. */
 export class RequestBody {
   private readonly head: string;
@@ -51,8 +61,7 @@ export class RequestBody {
   });
   private readonly split = bySettledTurns((earlier: Settled | undefined, more): Settled => {
     const ids = earlier?.ids ?? new Set();
-    const bytes = Buffer.from(`${this.renderHistory(more, { added: ids })},`);
-    return { ids, bytes: earlier ? Buffer.concat([earlier.bytes, bytes]) : bytes };
+    return { ids, bytes: appended(earlier?.bytes, `${this.renderHistory(more, { added: ids })},`) };
   });
 
   constructor(
@@ -80,13 +89,15 @@ export class RequestBody {
 
   render(request: ModelRequest, stream: boolean): Payload {
     const { instructions, messages, tools, maxOutputTokens, sampling, outputSchema } = request;
-    const { settled, rest } = this.split(messages);
+    const shown = request.present && withToolMediaApart(messages, this.dialect);
+    const { settled, rest } = shown ? { settled: undefined, rest: shown } : this.split(messages);
     const end = `${this.renderHistory(rest, { settled: settled?.ids, added: new Set() })}]}`;
     const system = instructions ? `{"role":"system","content":${toJson(instructions)}},` : '';
     const limit = maxOutputTokens ? `,"${this.maxTokensField}":${maxOutputTokens}` : '';
     const options =
       limit + (stream ? this.streamMembers : '') + this.renderedTools(tools) + this.renderFormat(outputSchema, tools);
     const start = `${sampling ? this.headWith(sampling) : this.head}${options},"messages":[${system}`;
+    if (shown) return withMedia(start + end, messages);
     return settled ? [Buffer.from(start), settled.bytes, Buffer.from(end)] : start + end;
   }
 
@@ -136,7 +147,10 @@ export class RequestBody {
   }
 
   private renderMessage(message: Message, ids: readonly string[]): string {
-    if (message.role === 'user') return toJson({ role: 'user', content: contentOf(message) });
+    if (message.role === 'user') {
+      const [content, media] = [contentOf(message), message.blocks.filter(isMedia)];
+      return media.length > 0 ? renderParts(content, media, this.dialect) : toJson({ role: 'user', content });
+    }
     if (message.role === 'tool')
       return toJson({ role: 'tool', tool_call_id: ids[0], content: resultOf(message)?.text });
     const { empty_content, echo_reasoning, reasoning_placeholder } = this.dialect;

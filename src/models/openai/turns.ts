@@ -32,7 +32,9 @@ export function tidyTurns(messages: readonly Message[], strict: boolean): Messag
       if (message.role === 'user') tidy.push(interrupted);
     } else if (strict && previous?.role === message.role) {
       tidy.pop();
-      message = { ...message, blocks: [{ type: 'text', text: `${contentOf(previous)}\n\n` }, ...message.blocks] };
+      const media = previous.blocks.filter(({ type }) => type === 'media');
+      const text = `${contentOf(previous)}\n\n`;
+      message = { ...message, blocks: [{ type: 'text', text }, ...media, ...message.blocks] };
     }
     tidy.push((previous = message));
   }

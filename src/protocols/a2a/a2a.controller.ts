@@ -4,7 +4,7 @@ import { Roles } from '../../api/http/access.guard.js';
 import { jsonType } from '../../api/http/envelope.js';
 import { ErrorFilter } from '../../api/http/error.filter.js';
 import { Exchange, Http } from '../../api/http/exchange.js';
-import { UncheckedBody } from '../../api/http/validation.pipe.js';
+import { MediaBody } from '../../api/http/media-body.js';
 import { ProtocolController, SendsItsOwnReply } from '../../api/routes.js';
 import type { GatewayError } from '../../core/errors.js';
 import { AgentGateway } from '../../gateway.js';
@@ -33,11 +33,7 @@ export class A2aController {
   @Post(['a2a', 'a2a/:agent'])
   @Roles('invoke', 'approve', 'admin')
   @SendsItsOwnReply
-  async call(
-    @Http() exchange: Exchange,
-    @UncheckedBody() body: unknown,
-    @Param('agent') agent?: string,
-  ): Promise<void> {
+  async call(@Http() exchange: Exchange, @MediaBody() body: unknown, @Param('agent') agent?: string): Promise<void> {
     const { serve } = await (server ??= load());
     const json = await serve({ gateway: this.gateway, exchange, agent }, body);
     if (json !== undefined) send(exchange, json);

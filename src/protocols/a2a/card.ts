@@ -45,7 +45,7 @@ export function cardFor({ gateway, exchange, agent }: Call): object {
     supportedInterfaces: [{ url, protocolBinding: 'JSONRPC', protocolVersion: A2A_PROTOCOL_VERSION }],
     capabilities: { streaming: true, pushNotifications: false, extendedAgentCard: true },
     ...(principal?.credential === 'local' ? {} : bearer),
-    defaultInputModes: modes,
+    defaultInputModes: [...modes, 'image/*', 'audio/*', 'video/*', 'application/pdf'],
     defaultOutputModes: modes,
     skills,
   };

@@ -16,6 +16,8 @@ const serverError = -32000;
 const codes: Partial<Record<ErrorName, number>> = {
   invalid_json: -32700,
   unsupported_media_type: -32005,
+  media_not_accepted: -32005,
+  invalid_media: -32005,
   invalid_request: invalidParams,
   missing_caller_value: invalidParams,
   agent_not_found: invalidParams,

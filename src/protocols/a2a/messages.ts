@@ -1,11 +1,8 @@
 import { type Message, type Part, Role, SendMessageRequest } from '@a2a-js/sdk';
-import {
-  ContentTypeNotSupportedError,
-  PushNotificationNotSupportedError,
-  RequestMalformedError,
-} from '@a2a-js/sdk/errors';
+import { PushNotificationNotSupportedError, RequestMalformedError } from '@a2a-js/sdk/errors';
 import { queryOf } from '../../api/dto/query.js';
 import { DecisionDto, QueryDto } from '../../api/dto/requests.js';
+import { bodyTooLarge, maxBodyBytes } from '../../api/http/json-body.js';
 import { Valid } from '../../api/http/validation.pipe.js';
 import { isObject, stringifyJson } from '../../core/json.js';
 import type { Attendance } from '../../runs/attendance.js';
@@ -40,11 +37,16 @@ function sendingOf(params: Record<string, unknown>): Sending {
   return { ...request, message };
 }
 
-function wordsOf({ content }: Part): string {
-  if (content?.$case === 'text') return content.value;
-  if (content?.$case === 'data') return stringifyJson(content.value);
-  if (content) throw new ContentTypeNotSupportedError('Files are not supported. Send text parts or data parts.');
-  throw new RequestMalformedError('A part must have text or data.');
+function wordsOf({ content }: Part): string[] {
+  if (content?.$case === 'text') return [content.value];
+  if (content?.$case === 'data') return [stringifyJson(content.value)];
+  if (content) return [];
+  throw new RequestMalformedError('A part must have text, data, raw or url.');
+}
+
+function filesOf({ content, filename: name, mediaType }: Part): object[] {
+  if (content?.$case === 'raw') return [{ data: content.value, name, media_type: mediaType }];
+  return content?.$case === 'url' ? [{ url: content.value, name, media_type: mediaType }] : [];
 }
 
 async function ask(call: Call, sending: Sending, attendance: Attendance, background?: boolean): Promise<RunState> {
@@ -57,8 +59,12 @@ async function ask(call: Call, sending: Sending, attendance: Attendance, backgro
   if (call.agent && (named ?? call.agent) !== call.agent) {
     throw new RequestMalformedError('The path and metadata.skill name different agents.');
   }
+  const content = parts.flatMap(wordsOf).join('\n');
+  // A data part has the key under which other protocols send media.
+  if (content.length > maxBodyBytes) throw bodyTooLarge();
   const body = validQuery.transform({
-    content: parts.map(wordsOf).join('\n'),
+    content,
+    attachments: parts.flatMap(filesOf),
     session_id: contextId || undefined,
     agent: call.agent ?? named,
     metadata: Object.keys(metadata).length > 0 ? metadata : undefined,

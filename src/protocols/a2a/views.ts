@@ -65,9 +65,11 @@ export function answerOf({ status, content, structured }: RunView): Part[] | und
 }
 
 /** In camel case, as A2A has its names. */
-export function metadataOf({ agent, trace_id, tool_calls, usage, degraded }: RunView): object {
+export function metadataOf({ agent, trace_id, tool_calls, attachments, usage, degraded }: RunView): object {
   const used = { inputTokens: usage.input_tokens, outputTokens: usage.output_tokens, cost: usage.cost };
-  return { skill: agent, traceId: trace_id, toolCalls: tool_calls, usage: used, degraded };
+  const made = attachments.map(({ url, name, media_type }) => ({ url, filename: name, mediaType: media_type }));
+  const metadata = { skill: agent, traceId: trace_id, toolCalls: tool_calls, usage: used, degraded };
+  return made.length > 0 ? { ...metadata, attachments: made } : metadata;
 }
 
 export function taskOf(run: RunView, history?: object[]): Record<string, unknown> {

@@ -35,7 +35,8 @@ function readContent(role: Said['role'], content: unknown, param: string): Said 
   const media: AttachmentSource[] = [];
   const texts = content.flatMap((part: unknown, index) => {
     if (isObject(part) && part.type === 'text' && typeof part.text === 'string') return [part.text];
-    if (role !== 'user') throw new ParameterError(`${param}[${index}]`, "must be a text part. Only a user's may be media");
+    if (role !== 'user')
+      throw new ParameterError(`${param}[${index}]`, "must be a text part. Only a user's may be media");
     media.push(attachmentOf(part, `${param}[${index}]`));
     return [];
   });
@@ -84,5 +85,8 @@ export function conversationOf(messages: unknown, maxAttachments: number): Conve
   const problem = last.media ? undefined : contentRule(last.text);
   if (problem) throw new ParameterError(`messages[${all.indexOf(last)}].content`, problem);
   const system = all.filter(({ role, text }) => role === 'system' && text !== '').map(({ text }) => text);
-  return { instructions: system.length > 0 ? system.join('\n\n') : undefined, ...withMediaApart(history, last, maxAttachments) };
+  return {
+    instructions: system.length > 0 ? system.join('\n\n') : undefined,
+    ...withMediaApart(history, last, maxAttachments),
+  };
 }

@@ -1,7 +1,7 @@
 import type { RunnableAgent } from '../../core/agent.js';
 import { GatewayError } from '../../core/errors.js';
 import { isObject, parseJson, stringifyJson } from '../../core/json.js';
-import { textOf } from '../../core/messages.js';
+import { attachmentsOf, textOf } from '../../core/messages.js';
 import type { AgentOutput, AskOptions, Turn } from '../../core/turn.js';
 import { outputFormat } from '../../output/output-format.js';
 import type { RunAgent, Scope, Task } from '../scope.js';
@@ -65,6 +65,7 @@ function checked(replied: AgentOutput | string | undefined, { outputSchema }: Ta
 function turnOf(scope: Scope, task: Task, supervisor: Supervisor, runAgent: RunAgent): Turn {
   const { agent, attempt, signal } = scope;
   const { journal, agents, caller } = attempt;
+  const attachments = attachmentsOf(task.message);
   const listen: Scope['listen'] =
     scope.listen && ((...source) => (supervisor.alone ? scope.listen?.(...source) : undefined));
   const stage = (
@@ -79,11 +80,12 @@ function turnOf(scope: Scope, task: Task, supervisor: Supervisor, runAgent: RunA
         ? { ...agent, outputSchema: undefined, ...whom }
         : (agents.find(whom) ?? missing('agent', whom));
       const history = options.history === false ? [] : task.history;
-      return runStage(scope, { ...options, step, agent: asked, input, history, listen, own }, runAgent);
+      return runStage(scope, { ...options, step, agent: asked, input, attachments, history, listen, own }, runAgent);
     });
 
   return {
     input: textOf(task.message),
+    attachments,
     outputSchema: task.outputSchema,
     caller,
     signal,

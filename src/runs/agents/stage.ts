@@ -1,6 +1,6 @@
 import type { RunnableAgent } from '../../core/agent.js';
 import { GatewayError } from '../../core/errors.js';
-import { type Message, textOf } from '../../core/messages.js';
+import { type AttachmentBlock, type Message, textOf, withAttachments } from '../../core/messages.js';
 import type { AgentOutput, AskOptions } from '../../core/turn.js';
 import type { OutputEntry } from '../journal/entries.js';
 import type { RunAgent, Scope } from '../scope.js';
@@ -14,6 +14,7 @@ export interface Stage extends Omit<AskOptions, 'history'> {
   readonly agent: RunnableAgent;
   readonly input: string;
   readonly history: readonly Message[];
+  readonly attachments?: readonly AttachmentBlock[];
   readonly listen?: Scope['listen'];
   /** A function or a model call of the asking agent itself, which is not one level deeper. */
   readonly own?: boolean;
@@ -72,7 +73,8 @@ export async function runStage(parent: Scope, stage: Stage, runAgent: RunAgent):
   const span = parent.span.child({ kind: 'agent' }, { ...parent.span.scope, agent: agent.name });
   const scope = { attempt, agent, parent, path: `${step}/`, depthLeft, signal, deadline, span, listen };
   try {
-    const output = await runAgent(scope, { history, message: dated(message, scope), outputSchema });
+    const whole = withAttachments(dated(message, scope), stage.attachments);
+    const output = await runAgent(scope, { history, message: whole, outputSchema });
     if (output) {
       journal.add({
         ...outputEntry(step, agent.name, parent.agent.name, output),

@@ -1,11 +1,13 @@
 import { GatewayError } from '../../core/errors.js';
 import type { Reply, Think } from '../../core/loop.js';
 import { type Message, textOf } from '../../core/messages.js';
+import type { Present } from '../../core/model.js';
 import type { ToolSpec } from '../../core/tool.js';
 import type { OutputSchema } from '../../core/turn.js';
 import { outputFormat } from '../../output/output-format.js';
 import { guidedInstructions } from '../guidance.js';
 import type { DraftEntry, ReplyEntry } from '../journal/entries.js';
+import { presenter } from '../media/run-media.js';
 import type { Scope } from '../scope.js';
 import { checkBudget } from './budget.js';
 import { instructionsOf } from './instructions.js';
@@ -25,12 +27,14 @@ export function thinker(scope: Scope, tools: readonly ToolSpec[], outputSchema?:
   const guided = guidedInstructions(instructionsOf(scope), guidance);
   const instructions = format ? `${guided}\n\n${format.instructions}` : guided;
   let tier = 0;
+  let present: Present | undefined;
 
   const generate = async (step: string, messages: readonly Message[]): Promise<Reply> => {
     if (parent || scope.listen) await journal.flush();
     signal.throwIfAborted();
     checkBudget(scope);
     const emit = scope.listen?.(agent.name, step);
+    if (journal.hasMedia) present ??= presenter(attempt, signal);
     const request = {
       instructions,
       messages,
@@ -38,6 +42,7 @@ export function thinker(scope: Scope, tools: readonly ToolSpec[], outputSchema?:
       maxOutputTokens,
       sampling,
       outputSchema,
+      present,
       signal,
       deadline,
       emit,

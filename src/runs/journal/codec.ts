@@ -25,6 +25,9 @@ function packBlock(block: Block): StoredBlock {
         : block;
     case 'tool_result':
       return [block.type, block.callId, block.status, block.text];
+    case 'attachment':
+    case 'media':
+      return block;
   }
 }
 

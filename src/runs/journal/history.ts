@@ -1,5 +1,6 @@
 import { type Message, textOf } from '../../core/messages.js';
 import { estimateMessageTokens } from '../../core/tokens.js';
+import { remembered } from '../../media/notes.js';
 import type { Run } from '../session/record.js';
 import type { Session } from '../session/session.js';
 import { outcomesIn, writesNote } from './calls.js';
@@ -79,13 +80,13 @@ export function turnMessages(entries: readonly Entry[]): Message[] {
   }
 
   const outcomesOf = outcomesIn(entries);
-  const messages = [question.message];
+  const messages = [remembered(question.message)];
   let stages = false;
   for (const entry of entries) {
     stages ||= entry.kind === 'input' || entry.kind === 'value';
     if ((entry.kind !== 'reply' && entry.kind !== 'output') || !isConversation(entry)) continue;
     messages.push(entry.message);
-    if (entry.kind === 'reply') for (const { message } of outcomesOf(entry)) messages.push(message);
+    if (entry.kind === 'reply') for (const { message } of outcomesOf(entry)) messages.push(remembered(message));
   }
   const interrupted = stages && messages.at(-1)?.role !== 'assistant';
   const writes = interrupted && writesNote(entries, (step) => step.includes('/'));

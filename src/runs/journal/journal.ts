@@ -1,3 +1,4 @@
+import { hasAttachments } from '../../core/messages.js';
 import { noUsage, type Usage } from '../../core/usage.js';
 import { type Entry, type StepEntry, tallyUsage } from './entries.js';
 
@@ -13,6 +14,7 @@ export type Write = (entries: readonly Entry[]) => Promise<void>;
 export class Journal {
   readonly entries: Entry[] = [];
   stages = 0;
+  hasMedia = false;
   private readonly steps = new Map<string, StepEntry>();
   private usages?: Map<string, Usage>;
   private tallied = 0;
@@ -35,6 +37,9 @@ export class Journal {
     this.entries.push(entry);
     if ('step' in entry) this.steps.set(`${entry.kind} ${entry.step}`, entry);
     if (entry.kind === 'input') this.stages++;
+    if (entry.kind === 'question')
+      this.hasMedia = entry.history?.some(({ attachments }) => attachments?.length) ?? false;
+    if ('message' in entry && hasAttachments(entry.message)) this.hasMedia = true;
     return entry;
   }
 

@@ -1,6 +1,6 @@
 import { mayUse } from '../../access/principal.js';
 import { GatewayError } from '../../core/errors.js';
-import { resultMessage, textOf } from '../../core/messages.js';
+import { attachmentsOf, resultMessage, textOf, withAttachments } from '../../core/messages.js';
 import { callsAt, replyStepOf } from '../../core/loop.js';
 import type { Entry, QuestionEntry, ReplyEntry } from '../journal/entries.js';
 import { mayUseAll } from '../viewer.js';
@@ -38,6 +38,8 @@ export interface Request {
   readonly repeated?: boolean;
   /** Why no new run may be admitted now. A retry still finds its run. */
   readonly refusal?: GatewayError;
+  /** Its attachments have not been received, so it can only be a retry. */
+  readonly lacksMedia?: boolean;
   readonly ownWorker?: boolean;
   readonly continues?: string;
 }
@@ -66,6 +68,9 @@ export class NotWaiting extends GatewayError {
   }
 }
 
+/** The request would be admitted, if it had its attachments. */
+export class MediaNeeded extends Error {}
+
 /** Decides what a message is: a retry, the answer to the agent's question, or a new turn. */
 export function admit(record: SessionRecord, log: readonly Entry[], request: Request, moment: Moment): Admission {
   const { tenant, sessionId, userId, key, run } = request;
@@ -92,6 +97,7 @@ export function admit(record: SessionRecord, log: readonly Entry[], request: Req
     if (!open[0] || open.some((pause) => pause.kind === 'approval'))
       return { ...change, runId: head.id, as: 'blocked' };
     if (request.refusal) throw request.refusal;
+    if (request.lacksMedia) throw new MediaNeeded();
     return admitted(answer(change, log, head, open[0], request, moment), head.id, request);
   }
   return admitted(enqueue(change, request, moment), run.id, request);
@@ -157,6 +163,7 @@ function enqueue(change: Change, request: Request, moment: Moment): Change {
     const message = `This session already has ${maxWaitingTurns} turns waiting. Send this one when they have finished.`;
     throw new GatewayError('session_busy', message, { retryAfterMs: 1000 });
   }
+  if (request.lacksMedia) throw new MediaNeeded();
   const { run, question } = request;
   const queued = withRecord(change, { runs: [...runs, run], agents: including(change.record.agents, run.agent) });
   if (runs.length === 0 && !needsJob(request) && moment.offer) return take(queued, moment, question);
@@ -189,7 +196,7 @@ function answer(
   const call = reply && callsAt(reply.step, reply.message).find(({ step }) => step === pause.step);
   if (!call) throw new Error(`The journal of run ${run.id} lacks the question at step ${pause.step}.`);
   const result = resultMessage(call.block, call.reply.sender, 'ok', textOf(request.question.message));
-  const message = { ...result, metadata: { answer: true } };
+  const message = withAttachments({ ...result, metadata: { answer: true } }, attachmentsOf(request.question.message));
   const decision = { verdict: 'answered', at, by: request.userId } as const;
   const answered = withRun(change, run.id, {
     ...withTrace(run, request.run.trace.traceId),

@@ -6,13 +6,18 @@ import type { Arguments, ToolSpec } from '../../core/tool.js';
 import { cut } from '../../tools/result-text.js';
 import { endsAttempt, recordFailure, runStage } from '../agents/stage.js';
 import { writesNote } from '../journal/calls.js';
+import { attachmentsNamedIn } from '../media/views.js';
 import type { RunAgent, Scope } from '../scope.js';
 import type { ToolResult } from './outcome.js';
 
 const parameters = {
   type: 'object',
   properties: {
-    input: { type: 'string', description: 'The whole task. The agent sees nothing else of this conversation.' },
+    input: {
+      type: 'string',
+      description:
+        'The whole task. The agent sees nothing else of this conversation, but for attachments whose ids you give.',
+    },
   },
   required: ['input'],
 };
@@ -35,7 +40,8 @@ export async function delegate(
   if (!journal.find('start', step))
     journal.add({ kind: 'start', step, at: Date.now(), tool: agent.name, effect: 'read' });
   try {
-    const output = await runStage(scope, { step, agent, input, history: [] }, runAgent);
+    const attachments = journal.hasMedia ? attachmentsNamedIn(input, journal.entries) : undefined;
+    const output = await runStage(scope, { step, agent, input, attachments, history: [] }, runAgent);
     return (
       output && {
         status: 'ok',

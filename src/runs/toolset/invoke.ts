@@ -3,6 +3,7 @@ import { callsAt, replyStepOf } from '../../core/loop.js';
 import { type Message, resultOf, textOf, type ToolCallBlock } from '../../core/messages.js';
 import { executeTool } from '../../tools/execute.js';
 import { digest } from '../ids.js';
+import { CallMedia } from '../media/run-media.js';
 import type { Scope } from '../scope.js';
 import type { PreparedCall } from './approval.js';
 import type { ToolResult } from './outcome.js';
@@ -30,9 +31,11 @@ export async function invoke(scope: Scope, call: PreparedCall): Promise<ToolResu
 
   const span = scope.span.child({ kind: 'tool', tool: tool.name, callId: call.block.id });
   const state = new CallState(tenure);
+  const media = new CallMedia(scope.attempt);
   const context = {
     ...caller,
     state,
+    media,
     agent: agent.name,
     runId,
     reasoning: reasoningOf(call.reply),
@@ -48,7 +51,7 @@ export async function invoke(scope: Scope, call: PreparedCall): Promise<ToolResu
     if (status !== 'ok') {
       logger.warn({ trace_id: span.traceId, run_id: runId, tool: tool.name, status, err: cause }, 'tool failed');
     }
-    return status === 'ok' && state.changes ? { ...result, state: state.changes } : result;
+    return status === 'ok' ? { ...result, state: state.changes, attachments: media.attached } : result;
   } catch (error) {
     span.end({ error: 'interrupted' });
     throw error;

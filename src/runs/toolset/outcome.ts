@@ -1,9 +1,10 @@
-import type { ToolStatus } from '../../core/messages.js';
+import type { AttachmentBlock, ToolStatus } from '../../core/messages.js';
 import type { ResultEntry } from '../journal/entries.js';
 
 export interface ToolResult extends Pick<ResultEntry, 'state'> {
   readonly status: ToolStatus;
   readonly text: string;
+  readonly attachments?: readonly AttachmentBlock[];
 }
 
 /** Nothing, while the call waits for a person. */

@@ -1,5 +1,5 @@
 import type { Act, Call } from '../../core/loop.js';
-import { callsOf, resultMessage } from '../../core/messages.js';
+import { callsOf, resultMessage, withAttachments } from '../../core/messages.js';
 import { ToolError } from '../../core/tool.js';
 import { missingResult } from '../journal/calls.js';
 import type { ResultEntry } from '../journal/entries.js';
@@ -44,9 +44,9 @@ function journalled({ attempt: { journal }, agent }: Scope, { byName }: Tools, m
     const writes = start?.effect === 'write' || byName.get(call.block.name)?.effect === 'write';
     if (start && writes) return { message: missingResult(call, start) };
     const result = await make(call);
-    return (
-      result && { message: resultMessage(call.block, agent.name, result.status, result.text), state: result.state }
-    );
+    if (!result) return undefined;
+    const { status, text, attachments, state } = result;
+    return { message: withAttachments(resultMessage(call.block, agent.name, status, text), attachments), state };
   };
   return async (call) => {
     const recorded = journal.find('result', call.step);

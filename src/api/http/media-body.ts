@@ -1,0 +1,102 @@
+import { setImmediate as nextTick } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import { unzip } from 'node:zlib';
+import { createParamDecorator, Injectable, type PipeTransform, type Type } from '@nestjs/common';
+import pLimit from 'p-limit';
+import type { MediaSettings } from '../../config/media-schema.js';
+import { GatewayError } from '../../core/errors.js';
+import { AgentGateway } from '../../gateway.js';
+import type { Share } from '../../media/allowance.js';
+import { tooLarge } from '../../media/sources.js';
+import { Exchange } from './exchange.js';
+import { inflationFailure, maxBodyBytes, notJson } from './json-body.js';
+import { parseLargeJson } from './large-json.js';
+import { cutOff, isMultipart, UnreadBody } from './unread-body.js';
+import { Valid } from './validation.pipe.js';
+
+/** Base64 with line breaks, escaped for JSON, and everything else that a body may hold. */
+const bodyLimit = (settings: MediaSettings): number => Math.ceil(settings.max_request_bytes * 1.45) + maxBodyBytes;
+
+/** Decoding a large body holds the event loop for some milliseconds, so each gets a tick of its own. */
+const oneAtATime = pLimit(1);
+
+class Upload {
+  constructor(
+    readonly exchange: Exchange,
+    readonly start: Buffer[],
+  ) {}
+}
+
+async function readJson({ exchange, start: chunks }: Upload, settings: MediaSettings, share: Share): Promise<unknown> {
+  const { incoming } = exchange;
+  const limit = bodyLimit(settings);
+  let size = chunks.reduce((total, { length }) => total + length, 0);
+  try {
+    for await (const chunk of incoming.readableEnded ? [] : incoming.iterator({ destroyOnReturn: false })) {
+      if ((size += (chunk as Buffer).length) > limit) break;
+      chunks.push(chunk as Buffer);
+    }
+  } catch (error) {
+    throw cutOff(error);
+  }
+  if (size > limit) throw tooLarge(settings, 'max_request_bytes');
+  return oneAtATime(async () => {
+    await nextTick();
+    let json = Buffer.concat(chunks.splice(0));
+    if ((exchange.header('content-encoding') ?? 'identity') !== 'identity') {
+      json = await promisify(unzip)(json, { maxOutputLength: limit }).catch(inflationFailure);
+    }
+    share.keep(json.length);
+    await nextTick();
+    return parseLargeJson(json, exchange.header('content-type'));
+  });
+}
+
+async function readForm({ incoming }: Exchange, settings: MediaSettings, share: Share): Promise<unknown> {
+  const { readMultipart } = await import('./multipart.js');
+  if (incoming.headers['content-encoding']) {
+    throw new GatewayError('unsupported_media_type', 'Send a multipart body without a Content-Encoding.');
+  }
+  const before = incoming.socket.bytesRead - incoming.readableLength;
+  const body = await readMultipart(incoming, settings);
+  share.keep(incoming.socket.bytesRead - before);
+  return body;
+}
+
+@Injectable()
+class UploadPipe implements PipeTransform {
+  constructor(private readonly gateway: AgentGateway) {}
+
+  transform(body: unknown): unknown {
+    return body instanceof Upload ? this.read(body) : body;
+  }
+
+  /** Until there is room for it, the body is left in the socket. It counts until its reply has been sent. */
+  private async read(upload: Upload): Promise<unknown> {
+    const { settings, uploads } = this.gateway.media;
+    const { exchange } = upload;
+    const { incoming, outgoing } = exchange;
+    const limit = bodyLimit(settings);
+    const declared = Number(exchange.header('content-length') ?? limit);
+    if (declared > limit) throw tooLarge(settings, 'max_request_bytes');
+    const share = await uploads.take(exchange.header('content-encoding') ? limit : declared);
+    if (outgoing.destroyed) share.keep(0);
+    else outgoing.once('close', () => share.keep(0));
+    return isMultipart(incoming) ? readForm(exchange, settings, share) : readJson(upload, settings, share);
+  }
+}
+
+const Body = createParamDecorator(({ form }: { form: boolean }, context) => {
+  const { body } = context.getArgByIndex<{ body: unknown }>(0);
+  // A host application on Express leaves a multipart body unread too.
+  if (!(body instanceof UnreadBody) && body !== undefined) return body;
+  const exchange = Exchange.in(context);
+  if (!isMultipart(exchange.incoming)) return body && new Upload(exchange, body.start);
+  if (!form) throw notJson();
+  return new Upload(exchange, []);
+});
+
+/** A body that may carry media. With a class, it is checked against that, and may also come as a multipart form. */
+export function MediaBody(type?: Type<object>): ParameterDecorator {
+  return type ? Body({ form: true }, UploadPipe, new Valid(type)) : Body({ form: false }, UploadPipe);
+}

@@ -1,0 +1,99 @@
+import type { IncomingMessage } from 'node:http';
+import { finished, type Readable } from 'node:stream';
+import busboy from 'busboy';
+import type { MediaSettings } from '../../config/media-schema.js';
+import { GatewayError } from '../../core/errors.js';
+import { isObject, parseJson } from '../../core/json.js';
+import { tooLarge, tooMany } from '../../media/sources.js';
+import { bodyTooLarge, maxBodyBytes, parseBody } from './json-body.js';
+import { cutOff } from './unread-body.js';
+
+/** A part of this name holds the whole query as JSON, as Spring's `@RequestPart` sends an object. */
+const wholeQuery = 'query';
+const jsonFields = new Set([wholeQuery, 'metadata', 'output_schema', 'attachments', 'wait_seconds', 'supersede']);
+const maxFields = 64;
+
+interface Form {
+  readonly fields: [name: string, value: string | Buffer][];
+  readonly files: { readonly name?: string; readonly media_type?: string; readonly chunks: Buffer[] }[];
+}
+
+function invalid(problem: string, cause?: unknown): GatewayError {
+  return new GatewayError('invalid_request', `The multipart body ${problem}.`, { cause });
+}
+
+function readForm(incoming: IncomingMessage, settings: MediaSettings): Promise<Form> {
+  const limits = { fieldSize: maxBodyBytes + 1, fields: maxFields };
+  return new Promise((resolve, reject) => {
+    let parser: busboy.Busboy;
+    try {
+      parser = busboy({ headers: incoming.headers, defParamCharset: 'utf8', limits });
+    } catch (cause) {
+      return reject(invalid('needs a boundary in its Content-Type', cause));
+    }
+    const form: Form = { fields: [], files: [] };
+    let [fieldBytes, fileBytes] = [0, 0];
+    const refuse = (error: Error): void => {
+      incoming.unpipe(parser);
+      reject(error);
+    };
+    const broken = (cause: unknown): void => refuse(invalid('is malformed or cut off', cause));
+    const addField = (name: string, value: string | Buffer): void => {
+      if ((fieldBytes += Buffer.byteLength(value)) > maxBodyBytes) refuse(bodyTooLarge());
+      else form.fields.push([name, value]);
+    };
+    const addFile = (field: string, stream: Readable, { filename, mimeType }: busboy.FileInfo): void => {
+      const chunks: Buffer[] = [];
+      let size = 0;
+      stream.on('error', broken).on('data', (chunk: Buffer) => {
+        chunks.push(chunk);
+        if ((size += chunk.length) > settings.max_bytes) refuse(tooLarge(settings, 'max_bytes'));
+        if ((fileBytes += chunk.length) > settings.max_request_bytes) refuse(tooLarge(settings, 'max_request_bytes'));
+      });
+      stream.on('end', () => {
+        if (field === wholeQuery) return addField(field, Buffer.concat(chunks));
+        // A browser sends this for a file input that was left empty.
+        if (size === 0 && !filename) return;
+        if (size === 0) return refuse(invalid('holds an empty file'));
+        // text/plain is also what a part without a type is said to be.
+        form.files.push({ name: filename, media_type: mimeType === 'text/plain' ? undefined : mimeType, chunks });
+        if (form.files.length > settings.max_count) refuse(tooMany(settings));
+      });
+    };
+    parser.on('field', (name, value: string | undefined) => {
+      if (value === undefined) refuse(invalid('has a field in an unknown charset'));
+      else addField(name, value);
+    });
+    parser.on('file', addFile).on('fieldsLimit', () => refuse(invalid(`has more than ${maxFields} fields`)));
+    parser.on('error', broken).on('close', () => resolve(form));
+    finished(incoming, (error) => error && refuse(cutOff(error)));
+    incoming.pipe(parser);
+  });
+}
+
+function valueOf(name: string, value: string | Buffer): unknown {
+  if (typeof value !== 'string') return parseBody(value, { 'content-type': 'application/json' });
+  if (value === '') return undefined;
+  try {
+    return jsonFields.has(name) ? parseJson(value) : value;
+  } catch (cause) {
+    throw invalid(`must hold JSON in its field "${name}". A file needs a filename`, cause);
+  }
+}
+
+/** A form as the query that it stands for. Every file is an attachment, whatever its part is called. */
+export async function readMultipart(incoming: IncomingMessage, settings: MediaSettings): Promise<object> {
+  const { fields, files } = await readForm(incoming, settings);
+  const body = new Map<string, unknown>();
+  for (const [field = '', sent] of fields) {
+    const value = valueOf(field, sent);
+    for (const [name, item] of field === wholeQuery && isObject(value)
+      ? Object.entries(value)
+      : [[field, value] as const]) {
+      if (body.has(name)) throw invalid(`has the field "${name.slice(0, 100)}" twice`);
+      body.set(name, item);
+    }
+  }
+  const uploads = files.map(({ chunks, ...file }) => ({ ...file, data: Buffer.concat(chunks.splice(0)) }));
+  return Object.fromEntries(body.set('attachments', [body.get('attachments') ?? [], uploads].flat()));
+}
