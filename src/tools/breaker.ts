@@ -2,7 +2,7 @@ import type { BreakerSettings } from '../config/tool-schema.js';
 import type { Logger } from '../core/logger.js';
 import { Circuit, type Verdict } from '../resilience/circuit.js';
 import type { Backend } from './backend.js';
-import { ObservedFailure, Outage } from './failures.js';
+import { Outage } from './failures.js';
 
 const defaults = { window: 20, reset: 30_000 };
 const defaultFallback = 'The service keeps failing, so this call was not sent. Try again later.';
@@ -38,7 +38,7 @@ export class ToolBreaker {
   async run<Result>(signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
     const report = this.circuit.admit();
     if (!report) {
-      throw new ObservedFailure(this.fallback, { cause: new Error(`The breaker of ${this.source} is open`) });
+      throw new Outage(this.fallback, { cause: new Error(`The breaker of ${this.source} is open`) });
     }
     try {
       const result = await work();

@@ -25,6 +25,8 @@ interface Order {
 
 /** People copy DashScope's address from the examples of either of its APIs. */
 const dashScopePrefix = /\/(api|compatible-mode)\/v1$/;
+/** A wrong key, model or address, no credit and throttling: these say nothing against the call itself. */
+const outageStatuses = [401, 402, 403, 404, 429];
 const spareBytes = 1024 * 1024;
 const maxReasonBytes = 1024;
 
@@ -117,8 +119,13 @@ export class Service {
   }
 
   private bodyOf(request: HttpRequest, reply: HttpReply): Buffer {
-    // This throws what any HTTP tool would for the status.
-    if (reply.status >= 300) readReply(request, { ...reply, body: Buffer.from(this.withoutKey(String(reply.body))) });
+    try {
+      // This throws what any HTTP tool would for the status.
+      if (reply.status >= 300) readReply(request, { ...reply, body: Buffer.from(this.withoutKey(String(reply.body))) });
+    } catch (error) {
+      const { message, cause } = error as Error;
+      throw outageStatuses.includes(reply.status) ? new Outage(message, { cause }) : error;
+    }
     if (!reply.truncated) return reply.body;
     throw new ObservedFailure("The service's result is over the limit of media.max_bytes.", { outcomeUnknown: true });
   }
