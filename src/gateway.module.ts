@@ -8,6 +8,7 @@ import { HealthController } from './api/health.controller.js';
 import { RunsController } from './api/runs.controller.js';
 import { SessionsController } from './api/sessions.controller.js';
 import { loadSettings, type Settings } from './config/settings.js';
+import { DrainModule } from './drain.module.js';
 import { AgentGateway } from './gateway.js';
 import { type AgentGatewayOptions, optionsToken, settingsToken } from './options.js';
 import { A2aController, AgentCardController } from './protocols/a2a/a2a.controller.js';
@@ -36,7 +37,7 @@ export function gatewayModule(options: AgentGatewayOptions, settings: () => Sett
   return {
     module: AgentGatewayModule,
     global: true,
-    imports: [DiscoveryModule],
+    imports: [DiscoveryModule, DrainModule],
     controllers: [
       ...controllers,
       ...(options.healthRoutes === false ? [] : [HealthController]),

@@ -4,7 +4,6 @@ import {
   Injectable,
   type OnApplicationBootstrap,
   type OnApplicationShutdown,
-  type OnModuleDestroy,
   type OnModuleInit,
 } from '@nestjs/common';
 import { DiscoveryService, HttpAdapterHost } from '@nestjs/core';
@@ -59,7 +58,7 @@ function reloadableOf({ agents, media, contextWindow, settings: { file } }: Gene
 
 /** Puts the gateway together when the application starts, and takes it apart in the opposite order. */
 @Injectable()
-export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnModuleDestroy, OnApplicationShutdown {
+export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApplicationShutdown {
   readonly logger: Logger;
   /** For whatever operators are shown. It follows the configuration through reloads. */
   readonly mask: Mask = (value) => this.currentMask(value);
@@ -145,7 +144,8 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnMod
     this.nacos?.registerOnceListening(adapter?.getHttpServer() as Server | undefined);
   }
 
-  async onModuleDestroy(): Promise<void> {
+  /** The first step of closing the application: takes no new work, and lets runs finish or hands them over. */
+  async drain(): Promise<void> {
     if (this.nacos) await this.nacos.deregister();
     this.consumer?.stop();
     await this.started?.runtime.drain(this.settings.shutdownTimeoutMs);

@@ -38,7 +38,7 @@ import {
 } from '../src/index.js';
 import { ScriptedModel, type ScriptedReply } from '../src/testing/index.js';
 import { expectError, gate } from './api/shop.js';
-import { Client, streamedText } from './support/client.js';
+import { Client, streamedText, until } from './support/client.js';
 import { temporaryDirectory } from './support/gateway.js';
 
 // The examples of docs/library.md are in this file, word for word.
@@ -135,6 +135,27 @@ describe('without HTTP', () => {
       content: 'I am Ann.|Hello, Ann.|Who am I?',
       trace_id: 'a'.repeat(32),
     });
+  });
+
+  it("lets a run finish before the host's providers close what its tools use", async () => {
+    const [started, proceed] = [gate(), gate()];
+    const events: string[] = [];
+    const database = { provide: 'database', useValue: { onModuleDestroy: () => events.push('closed') } };
+    const app = await (await compile([lookUp, 'It has shipped.'], {}, { providers: [database] })).init();
+    const gateway = app.get(AgentGateway);
+    app.get(OrderService).status = (async () => {
+      started.open();
+      await proceed;
+      return events.push('used');
+    }) as any;
+
+    const run = gateway.query(hello);
+    await started;
+    const closing = app.close();
+    await until(() => gateway.runs.closed);
+    proceed.open();
+    await closing;
+    expect([(await run).content, events]).toEqual(['It has shipped.', ['used', 'closed']]);
   });
 
   it("lets the model read a host service's 4xx exception", async () => {
