@@ -3,6 +3,7 @@ import { randomHex } from '../core/random.js';
 import type { Attendance } from './attendance.js';
 import { Execution, type ExecutionServices } from './execution.js';
 import { type Change, unchanged } from './session/change.js';
+import type { Session } from './session/session.js';
 import type { Transition, Updated } from './sessions.js';
 
 export interface Started<Result extends Change> extends Updated<Result> {
@@ -33,8 +34,9 @@ export class Executor {
     return this.executions.size === 0;
   }
 
-  isRunning(key: string): boolean {
-    return this.executions.has(key);
+  /** Even when that lease has lapsed, as after an outage, since its holder is about to renew it. */
+  holds({ key, record }: Session): boolean {
+    return record.lease !== undefined && this.executions.get(key)?.tenure.token === record.lease.token;
   }
 
   /** Applies a transition with a lease on offer, and starts the run if the lease was taken. */

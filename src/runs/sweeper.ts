@@ -3,6 +3,7 @@ import type { Logger } from '../core/logger.js';
 import type { Store, Task } from '../store/store.js';
 import type { Background } from './background.js';
 import type { Executor } from './executor.js';
+import { unchanged } from './session/change.js';
 import { wake } from './session/upkeep.js';
 import { isStoreDown } from './sessions.js';
 import { deliveryTimeoutMs, type Webhooks } from './webhooks.js';
@@ -59,9 +60,10 @@ export class Sweeper {
 
   private async handle({ id, payload }: Task): Promise<void> {
     if (payload !== undefined) return this.webhooks.deliver({ id, payload });
-    if (this.executor.isRunning(id)) return;
     try {
-      const { session } = await this.executor.update(id, ({ record }, moment) => wake(record, moment));
+      const { session } = await this.executor.update(id, (due, moment) =>
+        this.executor.holds(due) ? unchanged(due.record) : wake(due.record, moment),
+      );
       const [head] = session.record.runs;
       if (head?.stalls)
         this.logger.warn({ trace_id: head.trace.traceId, run_id: head.id }, 'continuing a run whose lease lapsed');
