@@ -12,6 +12,7 @@ export function callerFields({ userId, sessionId, tenant, timeZone, metadata }: 
 }
 
 const sources = ['user_id', 'session_id', 'tenant', 'time_zone'];
+export const callerFieldNames = [...sources, 'metadata'];
 
 export function isCallerValue(source: string): boolean {
   return sources.includes(source) || /^metadata\.[^.]/.test(source);

@@ -114,8 +114,7 @@ export function compileExpression(source: string, variableNames: readonly string
   };
 }
 
-export function compileCondition(source: string, variableNames: readonly string[]): Condition {
-  const expression = compileExpression(source, variableNames);
+export function conditionOf(expression: Expression): Condition {
   return (variables) => {
     try {
       const result = expression.evaluate(variables);

@@ -22,6 +22,14 @@ function namesOf({ properties }: Schema): string[] {
   return isObject(properties) ? Object.keys(properties) : [];
 }
 
+const composing = ['$ref', 'allOf', 'anyOf', 'oneOf', 'if', 'patternProperties'];
+
+/** The names of all arguments that a schema lets by, or nothing if `properties` does not tell. */
+export function allNamesOf(schema: Schema): string[] | undefined {
+  const open = [...composing, 'additionalProperties', 'unevaluatedProperties'].some((keyword) => schema[keyword]);
+  return open ? undefined : namesOf(schema);
+}
+
 function without(schema: Schema, hidden: readonly string[]): Schema {
   const { properties = {}, required } = schema;
   const shown = (name: unknown): boolean => !hidden.includes(name as string);
@@ -44,7 +52,7 @@ function closed(schema: unknown): unknown {
   copy.properties = Object.fromEntries(Object.entries(schema.properties).map(([name, item]) => [name, closed(item)]));
   if ('additionalProperties' in schema || 'unevaluatedProperties' in schema) return copy;
 
-  const composed = ['$ref', 'allOf', 'anyOf', 'oneOf', 'if', 'patternProperties'].some((keyword) => keyword in schema);
+  const composed = composing.some((keyword) => keyword in schema);
   const names = namesOf(schema);
   for (const name of !composed && Array.isArray(schema.required) ? schema.required.map(String) : []) {
     if (!names.includes(name)) throw new Error(`"${name}" is required but not declared. ${suggest(name, names)}`);

@@ -1,6 +1,7 @@
+import { suggest } from '../config/problems.js';
 import { defaultTimeoutMs, type PolicySettings } from '../config/tool-schema.js';
 import type { Effect } from '../core/tool.js';
-import { callerValue, type CallerValue } from './caller-values.js';
+import { callerFieldNames, callerValue, type CallerValue } from './caller-values.js';
 import type { Condition } from './conditions.js';
 import type { Place } from './place.js';
 
@@ -14,12 +15,28 @@ export interface Policy {
   /** Its own, without the inherited ones. */
   readonly bound: readonly Bind[];
   readonly approval: boolean | Condition;
+  /** The arguments that its own `approval` reads. */
+  readonly approvalReads: readonly string[];
   readonly errorWhen?: Condition;
 }
 
-async function condition(source: string, variables: string[], place: Place): Promise<Condition | undefined> {
-  const { compileCondition } = await import('./conditions.js');
-  return place.attempt(() => compileCondition(source, variables));
+/** Under `has()`, a misspelt field is merely absent, and the calls that the condition was meant to hold go through. */
+export function misspellings(variable: string, read: readonly string[], known: readonly string[]): string[] {
+  return [...new Set(read)]
+    .filter((name) => !known.includes(name))
+    .map((name) => `There is no ${variable}.${name}. ${suggest(name, known)}`);
+}
+
+async function condition(
+  source: string,
+  variables: string[],
+  place: Place,
+): Promise<{ holds: Condition; reads: string[] } | undefined> {
+  const { compileExpression, conditionOf } = await import('./conditions.js');
+  const expression = place.attempt(() => compileExpression(source, variables));
+  if (!expression) return undefined;
+  for (const message of misspellings('caller', expression.fieldsOf('caller'), callerFieldNames)) place.report(message);
+  return { holds: conditionOf(expression), reads: expression.fieldsOf('args') };
 }
 
 /** What the settings leave out comes from `inherited`. */
@@ -30,6 +47,8 @@ export async function compilePolicy(
   inherited?: Policy,
 ): Promise<Policy> {
   const { description, effect, timeout, bind = {}, approval, error_when: errorWhen } = settings;
+  const rule =
+    typeof approval === 'string' ? await condition(approval, ['args', 'caller'], place.at('approval')) : undefined;
   return {
     description,
     effect: effect ?? inherited?.effect,
@@ -38,12 +57,10 @@ export async function compilePolicy(
       const read = place.at('bind', argument).attempt(() => callerValue(source, tool));
       return read ? [[argument, read] as const] : [];
     }),
-    approval:
-      typeof approval === 'string'
-        ? ((await condition(approval, ['args', 'caller'], place.at('approval'))) ?? true)
-        : (approval ?? inherited?.approval ?? false),
+    approval: typeof approval === 'string' ? (rule?.holds ?? true) : (approval ?? inherited?.approval ?? false),
+    approvalReads: rule?.reads ?? [],
     errorWhen: errorWhen
-      ? await condition(errorWhen, ['result', 'status', 'args'], place.at('error_when'))
+      ? (await condition(errorWhen, ['result', 'status', 'args'], place.at('error_when')))?.holds
       : inherited?.errorWhen,
   };
 }

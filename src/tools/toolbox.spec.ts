@@ -253,6 +253,14 @@ describe('arguments', () => {
 });
 
 describe('loading', () => {
+  it.each([
+    [{ bind: { who: 'user_id' } }, '{}'],
+    [{ parameters: { additionalProperties: true } }, '{"who":"ann"}'],
+  ])('lets a condition read an undeclared argument under %j', async (entry, text) => {
+    const tool = await load({ ...entry, approval: 'args.who != "ann"' });
+    expect(tool.needsApproval(tool.prepare(text, context), context)).toBe(false);
+  });
+
   it('runs a module with its arguments and context', async () => {
     const module = join(directory, 'tool #1.mjs');
     writeFileSync(module, 'export default async ({ n }, { userId }) => ({ n, userId });');
@@ -275,6 +283,11 @@ describe('loading', () => {
     [{ url: '{base}/a' }, 'whole address'],
     [{ approval: 'args.amount >' }, 'Not a valid CEL'],
     [{ approval: 'amount > 5' }, 'cannot see "amount"'],
+    [
+      { approval: 'has(args.amout) && args.amout > 5', properties: { amount: {} } },
+      'args.amout. Did you mean "amount"',
+    ],
+    [{ approval: 'has(caller.userId)' }, 'caller.userId. Did you mean "user_id"'],
     [{ module: './absent.mjs' }, 'does not exist'],
   ])('refuses %j', (entry, message) => expect(load(entry)).rejects.toThrow(message));
 });

@@ -17,9 +17,9 @@ import { HttpClient } from './http/http-client.js';
 import { UrlTemplate } from './http/url-template.js';
 import type { Transcriber } from './media/transcriber.js';
 import { moduleBackend } from './module-backend.js';
-import { ParameterCompiler } from './parameters.js';
+import { allNamesOf, ParameterCompiler } from './parameters.js';
 import { Place } from './place.js';
-import { compilePolicy } from './policy.js';
+import { compilePolicy, misspellings, type Policy } from './policy.js';
 import type { OpenProvider } from './sources/provider.js';
 import { Sources } from './sources/sources.js';
 
@@ -29,6 +29,13 @@ const sourceKinds: Readonly<Record<string, () => Promise<{ openProvider: OpenPro
   mcp: () => import('./mcp/provider.js'),
   a2a: () => import('./a2a/provider.js'),
 };
+
+function checkApproval({ approvalReads, bound }: Policy, schema: Tool['parameters'], place: Place): void {
+  const declared = allNamesOf(schema);
+  if (!declared) return;
+  const known = [...declared, ...bound.map(([name]) => name)];
+  for (const message of misspellings('args', approvalReads, known)) place.at('approval').report(message);
+}
 
 /** The tools and sources of gateway.yaml, and the connections that they share. */
 export class Toolbox {
@@ -111,6 +118,7 @@ export class Toolbox {
     const compiler = (this.compiler ??= new ParameterCompiler());
     const breaker = (entry.service ?? entry.breaker) && this.breaker(name, entry);
     const builtin = openBuiltin(kind, { name, entry, media, client: this.client, policy, compiler, breaker });
+    checkApproval(policy, builtin.tool.parameters, place);
     this.builtins.set(name, builtin);
     this.tools.set(name, [builtin.tool]);
     if (media.transcribe === name && entry.service?.api === 'paraformer') {
@@ -137,6 +145,7 @@ export class Toolbox {
       ? parameters && this.http(name, entry.http, effect, [...parameters.names, ...boundNames], place.at('http'))
       : await this.module(entry.module ?? '', place.at('module'));
     if (!parameters || !backend) return undefined;
+    checkApproval(policy, parameters.schema, place);
 
     const guarded = entry.http ? this.breaker(name, entry).guard(backend) : backend;
     const { description = '' } = entry;

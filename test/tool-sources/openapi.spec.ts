@@ -68,6 +68,8 @@ describe('choosing operations', () => {
     [{ operations: ['pay'], overrides: { refund: {} } }, /overrides.refund: This is not in "operations"/],
     [{ bind: { custmerId: 'user_id' } }, /bind.custmerId: No field has this name. Did you mean "customerId"/],
     [{ overrides: { getOrder: { bind: { customerId: 'user_id' } } } }, /getOrder.bind.customerId: No field/],
+    [{ operations: ['getOrder', 'refund'], approval: 'has(args.amout)' }, /erp.approval: .*Did you mean "amount"/],
+    [{ overrides: { getOrder: { approval: 'has(args.amount)' } } }, /getOrder.approval: There is no args.amount/],
     [{ parameters: {} }, /parameters: This goes with http or module/],
   ])('stops start-up for %j', (options, message) => expect(start(options)).rejects.toThrow(message));
 

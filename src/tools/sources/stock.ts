@@ -5,7 +5,7 @@ import type { Tool } from '../../core/tool.js';
 import type { ToolBreaker } from '../breaker.js';
 import { configuredTool } from '../configured-tool.js';
 import { ParameterCompiler } from '../parameters.js';
-import type { Bind, Policy } from '../policy.js';
+import { type Bind, misspellings, type Policy } from '../policy.js';
 import { bindFields } from './binding.js';
 import { suggestAmong } from './names.js';
 import type { Operation } from './provider.js';
@@ -53,6 +53,9 @@ class Stocktaking {
   private readonly byKey = new Map<string, Operation[]>();
   private readonly matched = new Set<Bind>();
   private readonly fieldNames = new Set<string>();
+  private readonly argumentNames = new Set<string>();
+  /** Some tool takes arguments that it does not declare. */
+  private open = false;
   // Spring calls a LocalDateTime a `date-time`, and then refuses the offset that the format demands.
   private readonly compiler = new ParameterCompiler({ validateFormats: false });
 
@@ -110,6 +113,12 @@ class Stocktaking {
     if (this.stock.tools.size && !this.allMatched(this.order.policy.bound, [])) this.stock.tools.clear();
   }
 
+  /** The source's own condition has to fit one of its tools. */
+  checkApproval(): void {
+    if (!this.stock.tools.size || this.open) return;
+    if (!this.approvalFits(this.order.policy, [...this.argumentNames], [])) this.stock.tools.clear();
+  }
+
   private find(key: string, path: Mistake['path']): Operation | undefined {
     const found = this.byKey.get(key) ?? [];
     const [first] = found;
@@ -139,6 +148,11 @@ class Stocktaking {
     const shadowed = binds.filter(([name]) => [...matched].some(([other]) => other === name));
     for (const bind of shadowed) this.matched.add(bind);
     if (!this.allMatched(own?.bound ?? [], ['overrides', key])) return undefined;
+
+    const names = [...fields.map(({ argument }) => argument), ...bound.map(([name]) => name)];
+    for (const name of names) this.argumentNames.add(name);
+    if (signature.open) this.open = true;
+    else if (own && !this.approvalFits(own, names, ['overrides', key])) return undefined;
 
     const required = fields.filter((field) => field.required).map(({ argument }) => argument);
     const schema = toJsonSchema({
@@ -173,6 +187,12 @@ class Stocktaking {
     return !idle.length;
   }
 
+  private approvalFits({ approvalReads }: Policy, names: readonly string[], path: Mistake['path']): boolean {
+    const messages = misspellings('args', approvalReads, names);
+    for (const message of messages) this.mistake([...path, 'approval'], message);
+    return !messages.length;
+  }
+
   private mistake(path: Mistake['path'], message: string): void {
     this.stock.mistakes.push({ path, message });
   }
@@ -190,5 +210,6 @@ export async function takeStock(operations: readonly Operation[], order: Order, 
     stocktaking.add(operation, key);
   }
   stocktaking.checkBinds();
+  stocktaking.checkApproval();
   return stocktaking.stock;
 }
