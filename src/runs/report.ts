@@ -1,5 +1,6 @@
 import type { GatewayError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
+import { resultOf } from '../core/messages.js';
 import type { Span } from '../core/tracing.js';
 import { type Entry, usageOf } from './journal/entries.js';
 import type { Run } from './session/record.js';
@@ -19,6 +20,9 @@ export function report(logger: Logger, span: Span, { run, entries, error, durati
   const usage = usageOf(entries);
   const trouble = status === 'failed' || status === 'abandoned' || run?.degraded === true;
   span.end({ status, usage, error: trouble ? (error?.error ?? 'lease_lost') : undefined });
+  const unknown = entries.flatMap((entry) =>
+    entry.kind === 'result' && resultOf(entry.message)?.status === 'unknown' ? [entry.message.sender] : [],
+  );
   const fields = {
     trace_id: span.traceId,
     run_id: runId,
@@ -30,11 +34,12 @@ export function report(logger: Logger, span: Span, { run, entries, error, durati
     model_calls: entries.filter((entry) => 'usage' in entry && entry.usage.inputTokens + entry.usage.outputTokens > 0)
       .length,
     tool_calls: entries.filter((entry) => entry.kind === 'start').length,
+    unknown_writes: unknown.length > 0 ? unknown : undefined,
     input_tokens: usage.inputTokens,
     output_tokens: usage.outputTokens,
     cost: usage.cost,
   };
-  if (!trouble) return logger.info(fields, 'run finished');
+  if (!trouble) return logger[unknown.length > 0 ? 'warn' : 'info'](fields, 'run finished');
   const level = error?.error === 'internal_error' ? 'error' : 'warn';
   logger[level]({ ...fields, degraded: run?.degraded, error: error?.error, err: error }, 'run finished');
 }

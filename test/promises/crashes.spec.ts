@@ -118,6 +118,9 @@ describe.each(stores)('when the process is killed, on the $name store', (store) 
 
     expect(statuses((await decide(survivor, { id: `${run.run_id}-0` }, 'approve')).data)).toEqual(['wire unknown']);
     expect(chats.approved.calls()).toHaveLength(1);
+    const line = () => survivor.logs.find(({ msg, run_id }) => msg === 'run finished' && run_id === run.run_id);
+    await until(line);
+    expect(line()).toMatchObject({ level: 'warn', status: 'completed', unknown_writes: ['wire'] });
   });
 
   it('an approval still waits', async () => {
