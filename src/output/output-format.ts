@@ -47,6 +47,10 @@ function compile(schema: OutputSchema): ValidateFunction {
     compareExactly(compiler);
   }
   if ((schema.type ?? 'object') !== 'object') throw new Error('its type must be "object"; put a list into a property');
+  const [keys, { keywords }] = [Object.keys(schema), compiler.RULES];
+  // Unknown keywords are ignored, so `{ spam: boolean }` would let any object by.
+  if (keys.length > 0 && !keys.some((key) => Object.hasOwn(keywords, key)))
+    throw new Error('it has no keyword; list the fields under "properties", each with its "type"');
   if (schema.$async) throw new Error('$async is not supported');
   // Ajv resolves a reference to the root, `#`, only in a schema that it keeps or that has an id.
   return compiler.compile(rounded({ $id: 'answer', ...schema, $schema: undefined }));

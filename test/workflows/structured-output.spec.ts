@@ -92,6 +92,7 @@ describe('a schema', () => {
       { properties: { a: { type: 'text' } } },
       { $ref: '#/$defs/none' },
       { $async: true },
+      { spam: 'boolean' },
       { properties: { a: { pattern: '(?=a)' } } },
     ];
     for (const output_schema of unusable)
