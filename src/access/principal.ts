@@ -39,11 +39,21 @@ export interface Viewer {
 }
 
 /** Any one of `allowed` will do, so an empty list refuses everyone. No role includes another. */
-export function requireRole({ roles }: Principal, allowed: readonly Role[]): void {
+export function requireRole({ roles, credential }: Principal, allowed: readonly Role[]): void {
   if (allowed.some((role) => roles.includes(role))) return;
   if (allowed.length === 0) throw new GatewayError('forbidden', 'This route declares no role, so nobody may call it.');
   const held = roles.join(', ') || 'none';
-  throw new GatewayError('forbidden', `This needs the role ${allowed.join(' or ')}. These credentials have: ${held}.`);
+  const hint = roles.length === 0 && credential === 'jwt' ? ' Check auth.jwt.claims.roles and auth.jwt.roles.' : '';
+  throw new GatewayError(
+    'forbidden',
+    `This needs the role ${allowed.join(' or ')}. These credentials have: ${held}.${hint}`,
+  );
+}
+
+/** The user that a request names, in its body or in its header. */
+export function namedUser(inBody?: string, inHeader?: string): string | undefined {
+  if (inBody === undefined || inHeader === undefined || inBody === inHeader) return inBody ?? inHeader;
+  throw new GatewayError('invalid_request', 'user_id and X-User-Id name different users. Send one of them.');
 }
 
 /** Acts for the user that the credentials fix or that the request names. Spread it into a query. */

@@ -97,6 +97,11 @@ describe('a JWT', () => {
     await expect(ofToken(text)).rejects.toThrow('has expired').finally(jest.useRealTimers);
   });
 
+  it('is told where roles come from when it has none that the gateway knows', async () => {
+    const alice = as(await startShop({ config: { auth: { jwt } } }), token({ roles: ['ROLE_USER'] }));
+    expect((await alice.query({ content: 'hi' })).body.message).toContain('auth.jwt.roles');
+  });
+
   it('fixes the user', async () => {
     const alice = as(await startShop({ config: { auth: { jwt } } }), token());
     expect((await alice.query({ content: 'hi' })).data.user_id).toBe('alice');

@@ -73,7 +73,9 @@ describe('init', () => {
     const { code, stderr } = await run(['init', '--openapi', `${service.url}/docs?token=hunter2`]);
     expect(code).toBe(1);
     expect(stderr).toContain('answered 401');
+    expect(stderr).toContain('/v3/api-docs');
     expect(stderr).not.toContain('hunter2');
+    expect((await run(['init', '--openapi', 'localhost:8090/docs'])).stderr).toContain('start with http://');
     expect(readdirSync(path())).toEqual([]);
   });
 

@@ -77,7 +77,9 @@ export async function readService(given: string, directory: string): Promise<Ser
   } catch (error) {
     if (!(error instanceof ConfigurationError || error instanceof ObservedFailure)) throw error;
     const { message } = error instanceof ObservedFailure ? ((error.cause ?? error) as Error) : error;
-    const advice = isFile ? '' : ' If the document needs a login, save it and give the file.';
+    const advice = isFile
+      ? ' An address has to start with http:// or https://.'
+      : ' Spring serves it at /v3/api-docs. If it needs a login, save it and give the file.';
     throw new CommandError(`Cannot start from this document: ${message}.\nNothing was written.${advice}`);
   }
 }
