@@ -52,7 +52,8 @@ export class Generation {
     let agents: AgentRegistry | undefined;
     try {
       const budgeted = withBudgets(models, settings.file.models, quotas);
-      agents = await AgentRegistry.load(settings, supplies.agents ?? [], budgeted, logger, { offline, nacos });
+      const options = { offline, nacos, earlier: earlier?.agents };
+      agents = await AgentRegistry.load(settings, supplies.agents ?? [], budgeted, logger, options);
       checkAccess(settings, agents.list());
       return new Generation(settings, agents, unchanged(accessIn)?.credentials ?? credentialsOf(settings), models);
     } catch (error) {

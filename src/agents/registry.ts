@@ -73,7 +73,7 @@ export class AgentRegistry {
     discovered: readonly DiscoveredAgent[],
     models: Models,
     logger: Logger,
-    { offline = false, nacos }: { offline?: boolean; nacos?: Nacos } = {},
+    { offline = false, nacos, earlier }: { offline?: boolean; nacos?: Nacos; earlier?: AgentRegistry } = {},
   ): Promise<AgentRegistry> {
     const problems = new Problems();
     checkFallbacks(settings, models, problems);
@@ -84,6 +84,7 @@ export class AgentRegistry {
     const drafts = draftAll(settings, discovered, problems);
     const codeTools = [...new Set([...stateTools, ...drafts.flatMap(({ tools }) => tools.filter(isTool))])];
     const delegates = drafts.filter(({ name }) => drafts.some(({ tools }) => tools.includes(name)));
+    if (earlier) await toolbox.sources.inherit(earlier.toolbox.sources);
     await toolbox.connect(
       [...codeTools, ...delegates].map(({ name }) => name),
       offline,

@@ -4,7 +4,7 @@ import { hasCredentials, loadDotEnv, loadSettings, type Settings } from './setti
 import type { Environment } from './variables.js';
 
 /** Any other section is read once, at start-up. */
-const reloadedSections = ['models', 'tools', 'agents', 'auth', 'limits', 'masking', 'webhooks'];
+const reloadedSections = ['models', 'tools', 'agents', 'media', 'auth', 'limits', 'masking', 'webhooks'];
 
 const fixedVariables = {
   host: 'HOST',
@@ -29,7 +29,7 @@ export function settingsReader(): () => Settings {
   };
 }
 
-function differences(one: object, other: object, name: string): string[] {
+function differences(name: string, one: object = {}, other: object = {}): string[] {
   const values = new Map(Object.entries(other));
   const keys = Object.entries(one).filter(([key, value]) => !isDeepStrictEqual(value, values.get(key)));
   return keys.length ? keys.map(([key]) => `${name}.${key}`) : isDeepStrictEqual(one, other) ? [] : [name];
@@ -38,12 +38,12 @@ function differences(one: object, other: object, name: string): string[] {
 /** The settings that differ from those of start-up and cannot change while the gateway runs. */
 export function needingRestart(started: Settings, next: Settings): string[] {
   const variables = Object.entries(fixedVariables) as [keyof Settings, string][];
-  const sections = new Map(Object.entries(next.file));
+  const sections = Object.keys({ ...started.file, ...next.file }) as (keyof Settings['file'])[];
   return [
     ...variables.filter(([key]) => !isDeepStrictEqual(started[key], next[key])).map(([, name]) => name),
-    ...Object.entries(started.file)
-      .filter(([name]) => !reloadedSections.includes(name))
-      .flatMap(([name, section]) => differences(Object(section) as object, Object(sections.get(name)) as object, name)),
+    ...sections
+      .filter((name) => !reloadedSections.includes(name))
+      .flatMap((name) => differences(name, started.file[name], next.file[name])),
   ];
 }
 

@@ -141,6 +141,42 @@ describe('a reload', () => {
     const named = ['sessions.ttl', 'background.concurrency'];
     expect(logs.filter(({ msg }) => /restart/.test(msg)).map(({ settings }) => settings)).toEqual([named, named]);
   });
+
+  it('takes new media settings, and asks for no restart', async () => {
+    const { gateway, reload, logs } = await start({});
+    await reload({ media: { max_count: 3 } });
+    expect(gateway.media.settings.max_count).toBe(3);
+    expect(logs.filter(({ msg }) => /restart/.test(msg))).toEqual([]);
+  });
+
+  it('says that a section which was absent at start-up needs a restart', async () => {
+    const { upstream, reload, logs } = await start({});
+    const { host } = new URL(upstream.url);
+    await reload({ rabbitmq: { url: `amqp://${host}` }, nacos: { servers: host } });
+    expect(logs.find(({ msg }) => /restart/.test(msg))?.settings).toEqual(['rabbitmq', 'nacos']);
+  });
+
+  it.each([
+    ['down', () => ({ status: 503 })],
+    ['slow', () => new Promise<void>(() => undefined)],
+  ])('keeps the tools of an unchanged source that is %s, and only of that one', async (_state, trouble) => {
+    const service = closing(await startBackend());
+    const paths = { '/orders': { get: { operationId: 'listOrders' } } };
+    service.handler = () => ({ body: { openapi: '3.0.1', paths } });
+    const configOf = (path: string) => ({
+      tools: { erp: { openapi: service.url + path, startup_wait: '500ms' } },
+      agents: { helper: { instructions: 'Help.', tools: ['erp'] } },
+    });
+    const { gateway, reload } = await start(configOf('/docs'));
+    const names = () => gateway.agents.find()!.tools.map(({ name }) => name);
+    await until(() => names().length);
+    service.handler = trouble;
+    await reload(configOf('/docs'));
+    await reload(configOf('/docs'));
+    expect(names()).toEqual(['listOrders']);
+    await reload(configOf('/other'));
+    expect(names()).toEqual([]);
+  });
 });
 
 describe('a gateway that serves', () => {

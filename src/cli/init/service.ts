@@ -36,7 +36,7 @@ async function operationsAt(openapi: string, base_url?: string): Promise<Operati
   try {
     const headers = { names: [], fixed: {}, render: () => ({}) };
     const provider = openProvider({ name: 'service', entry, headers, client, directory: '.' });
-    return (await provider.list(AbortSignal.timeout(timeoutMs))).operations();
+    return provider.operations(await provider.list(AbortSignal.timeout(timeoutMs)));
   } finally {
     await client.close();
   }

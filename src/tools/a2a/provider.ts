@@ -89,19 +89,15 @@ export const openProvider: OpenProvider = (supplies) => {
   const url = new URL(supplies.entry.a2a?.url ?? '');
   return {
     local: false,
-    async list(signal) {
-      const card = await fetchCard(url, supplies, signal);
+    list: async (signal) => stringifyJson(await fetchCard(url, supplies, signal)),
+    operations(listing) {
+      const card = parseJson(listing) as AgentCard;
       const fields = [
         field('message', 'string', true, 'What to ask or tell the agent. It sees nothing else of this conversation.'),
         field('is_answer', 'boolean', false, 'True when the message answers the question that the agent asked last.'),
       ];
       const signature = { fields, backend: (effect: Effect) => backend(url, card, effect, supplies) };
-      return {
-        version: fingerprint(stringifyJson(card)),
-        operations: () => [
-          { keys: [supplies.name], description: describe(card), effect: 'write', signature: () => signature },
-        ],
-      };
+      return [{ keys: [supplies.name], description: describe(card), effect: 'write', signature: () => signature }];
     },
   };
 };

@@ -1,13 +1,13 @@
 import type { Tool as McpTool } from '@modelcontextprotocol/client';
 import type { McpSettings } from '../../config/tool-schema.js';
 import { ConfigurationError } from '../../core/errors.js';
-import { stringifyJson } from '../../core/json.js';
+import { parseJson, stringifyJson } from '../../core/json.js';
 import type { Effect } from '../../core/tool.js';
 import { type Backend, fingerprint } from '../backend.js';
 import { ObservedFailure } from '../failures.js';
 import { originOf } from '../http/address.js';
 import { callHeaders } from '../http/http-backend.js';
-import type { Listing, OpenProvider, Operation, Provider, ProviderSupplies } from '../sources/provider.js';
+import type { OpenProvider, Operation, Provider, ProviderSupplies } from '../sources/provider.js';
 import { listOf, type Node, objectOf, textOf } from '../sources/references.js';
 import { Connection, type Session } from './connection.js';
 import { callFailure, causeOf } from './failures.js';
@@ -41,7 +41,7 @@ class McpProvider implements Provider {
       : new Connection(() => new StdioLink(settings, directory), ['legacy', 'auto'], changed);
   }
 
-  async list(signal: AbortSignal): Promise<Listing> {
+  async list(signal: AbortSignal): Promise<string> {
     const tools = await this.connection.use(signal, (session) =>
       this.listAll(session, signal).catch((error: unknown) => {
         const failure = new ObservedFailure('Not listed.', { cause: causeOf(error, session.link) });
@@ -49,7 +49,11 @@ class McpProvider implements Provider {
         throw error instanceof SessionLost || error instanceof ConfigurationError ? error : failure;
       }),
     );
-    return { version: fingerprint(stringifyJson(tools)), operations: () => tools.map((tool) => this.operation(tool)) };
+    return stringifyJson(tools);
+  }
+
+  operations(listing: string): Operation[] {
+    return (parseJson(listing) as Node[]).map((tool) => this.operation(tool));
   }
 
   close(): Promise<void> {

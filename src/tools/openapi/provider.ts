@@ -3,7 +3,6 @@ import { resolve } from 'node:path';
 import { httpUrl } from '../../config/fields.js';
 import { readTextFile } from '../../config/text-file.js';
 import { ConfigurationError } from '../../core/errors.js';
-import { fingerprint } from '../backend.js';
 import { originOf, pathOf } from '../http/address.js';
 import { readReply } from '../http/reply.js';
 import type { OpenProvider, ProviderSupplies } from '../sources/provider.js';
@@ -57,15 +56,10 @@ export const openProvider: OpenProvider = (supplies) => {
 
   return {
     local: !url,
-    async list(signal) {
-      const text = url ? await download(url, supplies, signal) : readFile(resolve(supplies.directory, openapi));
-      return {
-        version: fingerprint(text),
-        operations() {
-          const document = parseDocument(text);
-          return operationsOf(document, (...levels) => baseOf(serversOf(document, ...levels)), supplies, !!url);
-        },
-      };
+    list: async (signal) => (url ? download(url, supplies, signal) : readFile(resolve(supplies.directory, openapi))),
+    operations(listing) {
+      const document = parseDocument(listing);
+      return operationsOf(document, (...levels) => baseOf(serversOf(document, ...levels)), supplies, !!url);
     },
   };
 };

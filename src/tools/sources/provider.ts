@@ -40,21 +40,19 @@ export interface Operation {
   signature(): Signature;
 }
 
-export interface Listing {
-  /** The same for as long as the operations are. */
-  readonly version: string;
-  /** Throws a `ConfigurationError` when the listing is unusable. */
-  operations(): Operation[];
-}
-
 /** All that a kind of source does. Choosing, binding, naming, retrying and the breaker are the same for all. */
 export interface Provider {
   /** A local file is read once, and whatever is wrong with it stops start-up. */
   readonly local: boolean;
   /** Called by the provider when a new listing may differ. */
   onChange?: () => void;
-  /** Throws a `ConfigurationError` or an `ObservedFailure`, whose message or cause is fit for the log. */
-  list(signal: AbortSignal): Promise<Listing>;
+  /**
+   * What the source offers, as a text that is the same for as long as its operations are. Throws a
+   * `ConfigurationError` or an `ObservedFailure`, whose message or cause is fit for the log.
+   */
+  list(signal: AbortSignal): Promise<string>;
+  /** Throws a `ConfigurationError` when the listing is unusable. */
+  operations(listing: string): Operation[];
   close?(): Promise<void>;
 }
 

@@ -8,7 +8,7 @@ import type { HeaderSet } from '../http/header-template.js';
 import type { Place } from '../place.js';
 import { compilePolicy, type Policy } from '../policy.js';
 import type { Claim, ToolNames } from './names.js';
-import type { Listing, Provider } from './provider.js';
+import type { Provider } from './provider.js';
 import { emptyStock, type Order, type Skipped, takeStock } from './stock.js';
 
 export interface SourceParts {
@@ -55,8 +55,8 @@ export class Source {
   stock = emptyStock();
   /** Named, by key. */
   tools: ReadonlyMap<string, Tool> = new Map();
-  /** Of the listing that the stock came from. */
-  version?: string;
+  /** What the stock came from. */
+  listing?: string;
   error?: string;
   loading: Promise<void> = Promise.resolve();
   private readonly closing = new AbortController();
@@ -117,6 +117,12 @@ export class Source {
     if (provider.local || this.state === 'building') await this.loading;
   }
 
+  async restock(listing: string): Promise<void> {
+    if (listing === this.listing) return;
+    this.stock = await takeStock(this.parts.provider.operations(listing), this.order, this.closing.signal);
+    this.listing = listing;
+  }
+
   /** Offers the stock under the names that it was given. */
   publish(names: ToolNames): void {
     const named = new Map<string, Tool>();
@@ -133,7 +139,7 @@ export class Source {
     return {
       name,
       kind: this.parts.kind,
-      reached: this.version !== undefined && error === undefined,
+      reached: this.listing !== undefined && error === undefined,
       error,
       tools: [...this.tools].map(([operation, tool]) => ({ name: tool.name, operation, effect: tool.effect })),
       skipped: [...stock.unusable, ...stock.withheld],
@@ -153,10 +159,7 @@ export class Source {
       this.state = 'listing';
       const listing = await this.list();
       this.state = 'building';
-      if (listing.version !== this.version) {
-        this.stock = await takeStock(listing.operations(), this.order, this.closing.signal);
-        this.version = listing.version;
-      }
+      await this.restock(listing);
       this.error = undefined;
     } catch (error) {
       this.error = reasonOf(error);
@@ -173,7 +176,7 @@ export class Source {
     this.retryMs = again ? Math.min(this.retryMs * 2, maxRetryMs) : firstRetryMs;
   }
 
-  private async list(): Promise<Listing> {
+  private async list(): Promise<string> {
     const attempt = new AbortController();
     const stop = (): void => attempt.abort();
     const timer = setTimeout(stop, loadTimeoutMs);

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from '../../core/logger.js';
 import type { Tool } from '../../core/tool.js';
 import { ToolNames } from './names.js';
@@ -39,6 +40,14 @@ export class Sources {
     return this.all.flatMap((source) => this.keysOf(source).flatMap((key) => this.names.of(source.name, key) ?? []));
   }
 
+  /** An unchanged source starts with what it listed before a reload, so it keeps its tools if it is slow or down. */
+  async inherit(earlier: Sources): Promise<void> {
+    for (const source of this.all.filter(({ parts }) => !parts.provider.local)) {
+      const { listing, parts } = earlier.all.find(({ name }) => name === source.name) ?? {};
+      if (listing && isDeepStrictEqual(parts?.entry, source.parts.entry)) await source.restock(listing);
+    }
+  }
+
   /** Loads all sources side by side. What is wrong with those that answer in time goes to their places. */
   async start(taken: readonly string[], offline: boolean): Promise<void> {
     this.names.reserve(taken);
@@ -62,7 +71,7 @@ export class Sources {
       const choices = matches.map(({ source, key }) => `${source.name}.${key}`);
       report(`More than one source has "${entry}". Write one of: ${choices.join(', ')}`);
     }
-    const silent = (owner ? [owner] : this.all).filter((one) => !one.parts.entry.operations && !one.version);
+    const silent = (owner ? [owner] : this.all).filter((one) => !one.parts.entry.operations && !one.listing);
     const sources = matches.length ? matches.map(({ source }) => source) : silent;
     if (!sources.length) return undefined;
     if (!matches.length) this.awaited.set(entry, sources);
@@ -120,7 +129,7 @@ export class Sources {
   }
 
   private update(sources: readonly Source[]): void {
-    const changed = sources.filter((source) => source.version && this.published.get(source) !== source.stock);
+    const changed = sources.filter((source) => source.listing && this.published.get(source) !== source.stock);
     this.names.assign(changed.flatMap((source) => [...source.stock.tools.keys()].map((key) => source.claim(key))));
     for (const source of changed) {
       source.publish(this.names);
@@ -130,7 +139,7 @@ export class Sources {
     }
     for (const source of sources) this.logState(source);
     for (const [tool, owners] of this.awaited) {
-      if (owners.some(({ version }) => !version)) continue;
+      if (owners.some(({ listing }) => !listing)) continue;
       this.awaited.delete(tool);
       if (this.find(tool, owners).length === 1) continue;
       this.logger.error({ tool }, 'An agent lists a tool that no source has, or that more than one has');
@@ -147,7 +156,7 @@ export class Sources {
 
   /** Once for each change, however often it is tried. */
   private logState(source: Source): void {
-    const reason = source.error ?? (source.version ? undefined : 'It has not answered yet');
+    const reason = source.error ?? (source.listing ? undefined : 'It has not answered yet');
     if (reason === this.errors.get(source)) return;
     this.errors.set(source, reason);
     if (reason) this.logger.warn({ source: source.name, reason }, 'A tool source is unavailable, and is tried again');
