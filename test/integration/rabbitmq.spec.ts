@@ -220,6 +220,8 @@ const consuming = (gateway: Gateway, times = 1) =>
         (await replyTo(results, await send(body, options))).body;
       const { data } = await outcome({ content: 'hi' }, as('acme-key'));
       expect((await gateway.with(as('acme-key').headers).get(`/runs/${data.run_id}`)).data.user_id).toBe('ann');
+      const asLong = { headers: { ...as('acme-key').headers, 'X-User-Id': { '!': 'long', value: 42 } } };
+      expect((await outcome({ content: 'hi' }, asLong)).data.user_id).toBe('42');
       expect((await outcome({ content: 'hi' })).error).toBe('unauthorized');
       expect((await outcome({ content: 'hi' }, as('wrong-key'))).error).toBe('unauthorized');
       expect((await outcome({ content: 'hi' }, as('boss-key'))).error).toBe('forbidden');

@@ -3,7 +3,7 @@ import type { Message } from 'amqplib';
 import { GatewayError } from '../../core/errors.js';
 import { digest } from '../../runs/ids.js';
 import type { Host } from './host.js';
-import { headerOf, propertyOf } from './task.js';
+import { headerOf, propertyOf, userOf } from './task.js';
 
 const afterRedelivery = 'redelivered-';
 
@@ -33,7 +33,9 @@ export async function derivedKey(
       String(message.properties.timestamp),
       propertyOf(message, 'correlationId'),
       propertyOf(message, 'replyTo'),
-      ...['authorization', 'x-user-id', 'traceparent'].map((name) => headerOf(message, name)),
+      headerOf(message, 'authorization'),
+      userOf(message),
+      headerOf(message, 'traceparent'),
     ],
     32,
   );

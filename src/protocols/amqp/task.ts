@@ -1,5 +1,5 @@
 import type { Message } from 'amqplib';
-import { type Principal, requireRole, viewerOf, type Viewer } from '../../access/principal.js';
+import { namedUser, type Principal, requireRole, viewerOf, type Viewer } from '../../access/principal.js';
 import { QueryDto } from '../../api/dto/requests.js';
 import { bodyTooLarge, maxBodyBytes, parseBody } from '../../api/http/json-body.js';
 import { Valid } from '../../api/http/validation.pipe.js';
@@ -11,10 +11,22 @@ const validQuery = new Valid(QueryDto);
 const untyped = /^(?:text\/plain|application\/octet-stream|$)/i;
 
 /** By its name in lower case, however the sender wrote it. Some clients send text as bytes. */
-export function headerOf({ properties: { headers = {} } }: Message, name: string): string | undefined {
-  const sent = Object.keys(headers).find((key) => key.toLowerCase() === name);
-  const value: unknown = sent && headers[sent];
-  return typeof value === 'string' || Buffer.isBuffer(value) ? value.toString() || undefined : undefined;
+function fieldOf({ properties: { headers = {} } }: Message, name: string): unknown {
+  const value: unknown = Object.entries(headers).find(([key]) => key.toLowerCase() === name)?.[1];
+  return Buffer.isBuffer(value) ? value.toString() : value;
+}
+
+export function headerOf(message: Message, name: string): string | undefined {
+  const value = fieldOf(message, name);
+  return (typeof value === 'string' && value) || undefined;
+}
+
+/** Java sends an id as the `Long` that it is. A task for nobody would reach every session of its tenant. */
+export function userOf(message: Message): string | undefined {
+  const value = fieldOf(message, 'x-user-id') ?? '';
+  if (typeof value === 'number' && Number.isSafeInteger(value)) return String(value);
+  if (typeof value === 'string' && !value.includes('\uFFFD')) return value || undefined;
+  throw new GatewayError('invalid_request', 'X-User-Id must be text in UTF-8, or a whole number below 2^53.');
 }
 
 /** Absent when empty, or when it was not UTF-8 and so no longer fits into a property. */
@@ -42,11 +54,7 @@ export async function senderOf(message: Message, body: QueryDto, host: Host): Pr
   const token = headerOf(message, 'authorization')?.replace(/^bearer +/i, '');
   const principal = token === undefined ? queuePrincipal(host) : await host.credentials().ofToken(token);
   requireRole(principal, ['invoke']);
-  const header = headerOf(message, 'x-user-id');
-  if (header !== undefined && (body.user_id ?? header) !== header) {
-    throw new GatewayError('invalid_request', 'user_id and X-User-Id name different users. Send one of them.');
-  }
-  return viewerOf(principal, body.user_id ?? header);
+  return viewerOf(principal, namedUser(body.user_id, userOf(message)));
 }
 
 function queuePrincipal({ settings: { tenant, agents }, guarded }: Host): Principal {
