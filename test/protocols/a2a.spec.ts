@@ -401,6 +401,16 @@ describe('with credentials', () => {
     await expect(boss.send(decision('deny'))).rejects.toThrow(/already/);
     expect(backend.ledger).toHaveLength(1);
   });
+
+  it("does not show an approver the conversation, which is not that role's to read", async () => {
+    const [caller, boss] = [await connect(guarded.url, 'caller'), await connect(guarded.url, 'boss')];
+    script(refund(900), 'Refunded.');
+    const { id: taskId, status } = await caller.send(message('Refund it, I am ill'));
+    const data = { approval_id: status.message.parts[1].data.pending[0].id, decision: 'approve' };
+    const task = await boss.send(message('', { taskId, parts: [{ data }] }), { configuration: { historyLength: 9 } });
+    expect(answer(task)).toBe('Refunded.');
+    expect(JSON.stringify(task)).not.toContain('I am ill');
+  });
 });
 
 it('stays out of the OpenAPI document', async () => {

@@ -117,7 +117,8 @@ export async function sendMessage(call: Call, params: Record<string, unknown>): 
   const { returnImmediately, historyLength = 0 } = sending.configuration ?? {};
   const attendance = call.exchange.attend({ waitMs: returnImmediately ? 0 : undefined });
   const state = await deliver(call, sending, attendance, returnImmediately ? true : undefined);
-  return { task: taskWithHistory(state, historyLength) };
+  // Whoever only decided an approval may not read the conversation.
+  return { task: taskWithHistory(state, attendance.asked ? historyLength : 0) };
 }
 
 export async function sendStreamingMessage(call: Call, params: Record<string, unknown>): Promise<undefined> {
