@@ -5,9 +5,8 @@ import type { Backend, BackendReply } from './backend.js';
 import { callerFields, type CallerValue, stem } from './caller-values.js';
 import type { Condition } from './conditions.js';
 import { ObservedFailure } from './failures.js';
-import { maxRefusalBytes } from './http/reply.js';
 import type { Parameters } from './parameters.js';
-import { cut, resultText } from './result-text.js';
+import { excerpt, resultText } from './result-text.js';
 
 export interface ToolParts {
   readonly name: string;
@@ -41,9 +40,8 @@ function checkReply(errorWhen: Condition, { value, data = value, status }: Backe
     args,
   });
   if (isError === false) return;
-  const excerpt = cut(text, maxRefusalBytes);
-  if (isError) throw new ObservedFailure(`The tool reported an error: ${excerpt}`);
-  throw new ObservedFailure(`The tool's reply does not say whether it succeeded: ${excerpt}`, {
+  if (isError) throw new ObservedFailure(`The tool reported an error: ${excerpt(text)}`);
+  throw new ObservedFailure(`The tool's reply does not say whether it succeeded: ${excerpt(text)}`, {
     outcomeUnknown: true,
     cause: new Error('error_when gave neither true nor false. Guard fields that may be absent with has()'),
   });

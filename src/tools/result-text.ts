@@ -10,6 +10,11 @@ export function cut(text: string, maxBytes: number): string {
   return `${text.slice(0, read)}\n[Cut here: the result is longer than ${maxBytes} bytes, and the rest is not shown.]`;
 }
 
+/** As much of a refusal as the model reads. */
+export function excerpt(text: string): string {
+  return cut(text, 4096);
+}
+
 export function resultText(value: unknown): string {
   const text =
     typeof value === 'string' || value === undefined || value === null ? (value ?? '') : stringifyJson(value);

@@ -2,7 +2,8 @@ import { maxHeaderSize, STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
 import { GatewayError } from '../../core/errors.js';
 import { randomHex } from '../../core/random.js';
-import { envelope, jsonType } from './envelope.js';
+import { envelope } from './envelope.js';
+import { jsonType } from './exchange.js';
 
 const causes: Partial<Record<string, string>> = {
   HPE_HEADER_OVERFLOW: `The headers are larger than ${maxHeaderSize} bytes.`,

@@ -5,8 +5,6 @@ import { stringifyJson } from '../../core/json.js';
 import { RunError } from '../../runs/run-error.js';
 import { Exchange } from './exchange.js';
 
-export const jsonType = 'application/json; charset=utf-8';
-
 /** The one shape of every reply, as JSON text, so that long integers keep their digits. */
 export function envelope(traceId: string, outcome: unknown): string {
   if (!(outcome instanceof GatewayError)) {
@@ -26,10 +24,9 @@ export function envelope(traceId: string, outcome: unknown): string {
 @Injectable()
 export class EnvelopeInterceptor implements NestInterceptor {
   intercept(context: ExecutionContext, next: CallHandler<unknown>): Observable<unknown> {
-    const { reply, outgoing, trace } = Exchange.in(context);
+    const exchange = Exchange.in(context);
     const send = (data: unknown): void => {
-      if (outgoing.headersSent) return;
-      reply.header('content-type', jsonType).header('x-trace-id', trace.traceId).send(envelope(trace.traceId, data));
+      if (!exchange.outgoing.headersSent) exchange.sendJson(envelope(exchange.trace.traceId, data));
     };
     return next.handle().pipe(map(send));
   }

@@ -3,7 +3,7 @@ import { type ErrorName, GatewayError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import { AgentGateway } from '../../gateway.js';
 import { RunError } from '../../runs/run-error.js';
-import { envelope, jsonType } from './envelope.js';
+import { envelope } from './envelope.js';
 import { Exchange } from './exchange.js';
 import { bodyTooLarge, notJson } from './json-body.js';
 
@@ -47,12 +47,8 @@ export class ErrorFilter implements ExceptionFilter {
     if (status === 401) reply.header('www-authenticate', 'Bearer');
     if (status === 429 || status === 503)
       reply.header('retry-after', String(Math.max(1, Math.ceil(retryAfterMs / 1000))));
-    reply
-      .status(status)
-      .header('content-type', jsonType)
-      .header('x-trace-id', trace.traceId)
-      .header('x-error', error.error);
-    reply.send(this.bodyOf(error, exchange));
+    reply.status(status).header('x-error', error.error);
+    exchange.sendJson(this.bodyOf(error, exchange));
   }
 
   /** Another protocol's filter overrides this with its own shape. */

@@ -1,11 +1,13 @@
 import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { type ArgumentsHost, createParamDecorator } from '@nestjs/common';
-import { overseerOf, type Principal, type Viewer, viewerOf } from '../../access/principal.js';
+import { namedUser, overseerOf, type Principal, type Viewer, viewerOf } from '../../access/principal.js';
 import { GatewayError } from '../../core/errors.js';
 import type { TraceContext } from '../../core/tracing.js';
 import { readTraceContext } from '../../observability/index.js';
 import { Attendance, type AttendanceOptions } from '../../runs/attendance.js';
 import { idRule } from '../../runs/query-rules.js';
+
+export const jsonType = 'application/json; charset=utf-8';
 
 const exchangeKey = Symbol('exchange');
 
@@ -82,10 +84,12 @@ export class Exchange {
     return attendance;
   }
 
+  sendJson(json: string): void {
+    this.reply.header('content-type', jsonType).header('x-trace-id', this.trace.traceId).send(json);
+  }
+
   private user(named?: string): string | undefined {
-    const header = this.idHeader('X-User-Id');
-    if (named === undefined || header === undefined || named === header) return named ?? header;
-    throw new GatewayError('invalid_request', 'user_id and X-User-Id name different users. Send one of them.');
+    return namedUser(named, this.idHeader('X-User-Id'));
   }
 
   private get admitted(): Principal {

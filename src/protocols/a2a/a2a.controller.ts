@@ -1,12 +1,10 @@
-import { Catch, Controller, Get, Param, Post, UseFilters } from '@nestjs/common';
+import { Catch, Controller, Get, HttpCode, Param, Post, UseFilters } from '@nestjs/common';
 import { ApiExcludeController } from '@nestjs/swagger';
 import { Roles } from '../../api/http/access.guard.js';
-import { jsonType } from '../../api/http/envelope.js';
 import { ErrorFilter } from '../../api/http/error.filter.js';
 import { Exchange, Http } from '../../api/http/exchange.js';
 import { MediaBody } from '../../api/http/media-body.js';
 import { ProtocolController, SendsItsOwnReply } from '../../api/routes.js';
-import type { GatewayError } from '../../core/errors.js';
 import { AgentGateway } from '../../gateway.js';
 import { a2aErrorBody } from './json-rpc.js';
 
@@ -15,14 +13,8 @@ const load = (): Promise<typeof import('./server.js')> => import('./server.js');
 let server: ReturnType<typeof load> | undefined;
 
 @Catch()
-export class A2aErrorFilter extends ErrorFilter {
-  protected override bodyOf(error: GatewayError, exchange: Exchange): string {
-    return a2aErrorBody(error, exchange);
-  }
-}
-
-function send({ reply, trace }: Exchange, json: string): void {
-  reply.status(200).header('content-type', jsonType).header('x-trace-id', trace.traceId).send(json);
+class A2aErrorFilter extends ErrorFilter {
+  protected override bodyOf = a2aErrorBody;
 }
 
 @ProtocolController(A2aErrorFilter)
@@ -32,11 +24,12 @@ export class A2aController {
   /** Each method then asks for its own role. */
   @Post(['a2a', 'a2a/:agent'])
   @Roles('invoke', 'approve', 'admin')
+  @HttpCode(200)
   @SendsItsOwnReply
   async call(@Http() exchange: Exchange, @MediaBody() body: unknown, @Param('agent') agent?: string): Promise<void> {
     const { serve } = await (server ??= load());
     const json = await serve({ gateway: this.gateway, exchange, agent }, body);
-    if (json !== undefined) send(exchange, json);
+    if (json !== undefined) exchange.sendJson(json);
   }
 }
 
@@ -53,6 +46,6 @@ export class AgentCardController {
     const { discover } = await (server ??= load());
     const card = await discover({ gateway: this.gateway, exchange, agent });
     exchange.reply.header('cache-control', 'private, max-age=60').header('vary', 'Authorization');
-    send(exchange, JSON.stringify(card));
+    exchange.sendJson(JSON.stringify(card));
   }
 }

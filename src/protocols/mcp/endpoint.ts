@@ -12,7 +12,6 @@ import {
   SERVER_INFO_META_KEY,
   SUPPORTED_PROTOCOL_VERSIONS,
 } from '@modelcontextprotocol/server';
-import { jsonType } from '../../api/http/envelope.js';
 import type { Exchange } from '../../api/http/exchange.js';
 import type { RunnableAgent } from '../../core/agent.js';
 import { isObject, stringifyJson } from '../../core/json.js';
@@ -74,7 +73,7 @@ export class McpEndpoint {
       result: call.modern ? { ...result, ...modernFields } : result,
     });
     if (stream) stream.end(response);
-    else exchange.reply.header('content-type', jsonType).header('x-trace-id', exchange.trace.traceId).send(response);
+    else exchange.sendJson(response);
   }
 
   private agentsFor(exchange: Exchange): RunnableAgent[] {

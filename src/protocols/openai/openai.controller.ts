@@ -1,7 +1,5 @@
 import { Get, HttpCode, Param, Post } from '@nestjs/common';
-import { mayUse } from '../../access/principal.js';
 import { Roles } from '../../api/http/access.guard.js';
-import { jsonType } from '../../api/http/envelope.js';
 import { Exchange, Http } from '../../api/http/exchange.js';
 import { MediaBody } from '../../api/http/media-body.js';
 import { ProtocolController, SendsItsOwnReply } from '../../api/routes.js';
@@ -47,10 +45,6 @@ function modelOf({ name, description }: RunnableAgent): object {
   return { id: name, object: 'model', created: 0, owned_by: 'agent-gateway', description };
 }
 
-function send({ reply, trace }: Exchange, body: object): void {
-  reply.header('content-type', jsonType).header('x-trace-id', trace.traceId).send(JSON.stringify(body));
-}
-
 /** OpenAI's chat completions, with each agent as a model. */
 @ProtocolController(OpenAiErrorFilter)
 export class OpenAiController {
@@ -71,27 +65,28 @@ export class OpenAiController {
     if (exchange.outgoing.destroyed) return;
     const answer = answerOf(state, asJson);
     if (stream) stream.end(answer);
-    else send(exchange, completionOf(answer, state));
+    else exchange.sendJson(JSON.stringify(completionOf(answer, state)));
   }
 
   @Get('v1/models')
   @Roles('invoke', 'approve', 'admin')
   @SendsItsOwnReply
   listModels(@Http() exchange: Exchange): void {
-    send(exchange, { object: 'list', data: askableBy(exchange.viewer(), this.gateway.agents.list()).map(modelOf) });
+    const data = askableBy(exchange.viewer(), this.gateway.agents.list()).map(modelOf);
+    exchange.sendJson(JSON.stringify({ object: 'list', data }));
   }
 
   @Get('v1/models/:id')
   @Roles('invoke', 'approve', 'admin')
   @SendsItsOwnReply
   readModel(@Http() exchange: Exchange, @Param('id') id: string): void {
-    send(exchange, modelOf(this.agentNamed(id, exchange.viewer())));
+    exchange.sendJson(JSON.stringify(modelOf(this.agentNamed(id, exchange.viewer()))));
   }
 
   /** As at OpenAI, one that the credentials may not use is one that does not exist. */
   private agentNamed(name: string, viewer: Pick<Query, 'agents'>): RunnableAgent {
-    const agent = this.gateway.agents.find(name);
-    if (agent && !agent.internal && mayUse(viewer, name)) return agent;
+    const agent = askableBy(viewer, this.gateway.agents.list()).find((one) => one.name === name);
+    if (agent) return agent;
     const problem = 'names no agent that these credentials may ask. GET /v1/models lists them';
     throw new ParameterError('model', problem, 'agent_not_found');
   }

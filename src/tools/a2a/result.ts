@@ -2,8 +2,7 @@ import { type Message, type Part, type Task, TaskState } from '@a2a-js/sdk';
 import { stringifyJson } from '../../core/json.js';
 import { inputRequired } from '../../core/tool.js';
 import { ObservedFailure, Outage } from '../failures.js';
-import { maxRefusalBytes } from '../http/reply.js';
-import { cut } from '../result-text.js';
+import { excerpt } from '../result-text.js';
 
 /** The JSON-RPC errors of a request that was not taken: JSON-RPC's four, and A2A's for what an agent does not have. */
 const refusalCodes = [-32700, -32600, -32601, -32602, -32001, -32003, -32004, -32005, -32008, -32009];
@@ -47,7 +46,7 @@ export function readResult(reply: Message | Task): string {
   const ending = endings[state];
   if (!ending) throw new Error('The task is in no known state');
   const cause = new Error(`The A2A task ended as ${TaskState[state]}`);
-  throw new ObservedFailure(`The agent ${ending}${said ? `: ${cut(said, maxRefusalBytes)}` : '.'}`, { cause });
+  throw new ObservedFailure(`The agent ${ending}${said ? `: ${excerpt(said)}` : '.'}`, { cause });
 }
 
 /** The SDK's messages quote what the agent sent, so the log gets only codes. */
@@ -60,7 +59,7 @@ export function sendFailure(error: unknown): ObservedFailure {
   }
   const cause = new Error(`The A2A agent answered with error ${code}`);
   return refusalCodes.includes(code)
-    ? new ObservedFailure(`The agent refused the message: ${cut(message, maxRefusalBytes)}`, { cause })
+    ? new ObservedFailure(`The agent refused the message: ${excerpt(message)}`, { cause })
     : new Outage(`The agent failed with error ${code}.`, { outcomeUnknown: true, cause });
 }
 

@@ -1,10 +1,7 @@
 import { legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
 import { ObservedFailure, Outage } from '../failures.js';
-import { cut } from '../result-text.js';
+import { excerpt } from '../result-text.js';
 import type { HttpReply, HttpRequest } from './http-client.js';
-
-/** How much of a refusal the model reads. */
-export const maxRefusalBytes = 4096;
 
 /** `undefined` for a body that is not text. */
 function decode({ headers, body }: HttpReply): string | undefined {
@@ -40,7 +37,7 @@ export function readReply({ method, origin }: HttpRequest, reply: HttpReply): st
   if (status >= 500) throw failure('.', true);
   // These are about the gateway's own credentials, and may quote them.
   if (status === 401 || status === 407) throw failure(": it refused the gateway's credentials.", false);
-  if (status >= 400) throw failure(text?.trim() ? `: ${cut(text, maxRefusalBytes)}` : '.', false);
+  if (status >= 400) throw failure(text?.trim() ? `: ${excerpt(text)}` : '.', false);
   // Only 307 and 308 say that nothing was done; a form's handler answers 302 or 303 when it is done.
   if (status >= 300) throw failure(', a redirect, which is not followed.', status !== 307 && status !== 308);
   if (text === undefined) throw failure(', but not with text.', true);

@@ -1,7 +1,6 @@
 import { ProtocolError, SdkError, SdkHttpError } from '@modelcontextprotocol/client';
 import { ObservedFailure, Outage } from '../failures.js';
-import { maxRefusalBytes } from '../http/reply.js';
-import { cut } from '../result-text.js';
+import { excerpt } from '../result-text.js';
 import type { Link } from './link.js';
 
 /** The JSON-RPC errors of a request that was not taken: unreadable, invalid, unknown method, invalid parameters. */
@@ -25,7 +24,7 @@ export function callFailure(error: unknown, link: Link): ObservedFailure {
     if (!refusalCodes.includes(error.code)) {
       return new Outage(`The service failed with error ${error.code}.`, { outcomeUnknown: true, cause });
     }
-    return new ObservedFailure(`The service refused the call: ${cut(error.message, maxRefusalBytes)}`, { cause });
+    return new ObservedFailure(`The service refused the call: ${excerpt(error.message)}`, { cause });
   }
   if (link.failure) return new Outage('The service stopped before it had answered.', { outcomeUnknown: true, cause });
   return new ObservedFailure("The service's reply is not a tool's result.", { outcomeUnknown: true, cause });

@@ -3,8 +3,7 @@ import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client'
 import { parseJson, stringifyJson } from '../../core/json.js';
 import type { BackendReply } from '../backend.js';
 import { ObservedFailure } from '../failures.js';
-import { maxRefusalBytes } from '../http/reply.js';
-import { cut } from '../result-text.js';
+import { excerpt } from '../result-text.js';
 
 function render(block: ContentBlock): string {
   if (block.type === 'text') return block.text;
@@ -31,5 +30,5 @@ export function readResult({ content, structuredContent, isError }: CallToolResu
   const value = [...content.map(render), ...(addsData ? [stringifyJson(structuredContent)] : [])].join('\n');
   if (!isError) return { value, data: structuredContent ?? texts.join('\n') };
   const cause = new Error('The MCP tool answered with isError');
-  throw new ObservedFailure(`The tool reported an error: ${cut(value, maxRefusalBytes)}`, { cause });
+  throw new ObservedFailure(`The tool reported an error: ${excerpt(value)}`, { cause });
 }
