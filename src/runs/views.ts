@@ -55,6 +55,7 @@ export interface PauseView {
   readonly tool: string;
   readonly arguments: object;
   readonly reasoning: string;
+  readonly warning: string | null;
   readonly question: string | null;
   readonly options: readonly string[] | null;
   readonly created_at: string;
@@ -63,6 +64,9 @@ export interface PauseView {
   readonly decided_by: string | null;
   readonly reason: string | null;
 }
+
+const repeatWarning =
+  'An earlier call of this tool in this session may have taken effect. Check that before approving another.';
 
 export function timeOf(milliseconds: number): string {
   return new Date(milliseconds).toISOString();
@@ -134,6 +138,7 @@ export function pauseViews({ record, run, entries }: RunState): PauseView[] {
       tool: entry.tool,
       arguments: entry.arguments,
       reasoning: reply ? reasoningOf(reply.message) : '',
+      warning: entry.doubted ? repeatWarning : null,
       question: asked?.question ?? null,
       options: asked ? (asked.options ?? []) : null,
       created_at: timeOf(entry.at),

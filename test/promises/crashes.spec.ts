@@ -106,6 +106,8 @@ describe.each(stores)('when the process is killed, on the $name store', (store) 
     const chat = chats.writing;
     const run = await settled(chat, 'waiting');
     expect(statuses(run)).toEqual(['transfer unknown', 'mail ok']);
+    expect(run.pending[0].warning).toContain('may have taken effect');
+    expect((await chats.waiting.run(survivor)).pending[0].warning).toBeNull();
     expect(chat.seenByModel('tool')[0]).toContain('may have taken effect');
     expect(chat.calls().map(({ path }) => path)).toEqual(['/transfer', '/mail']);
 

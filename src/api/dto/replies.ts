@@ -48,6 +48,7 @@ export class ApprovalDto implements PauseView {
   @Text() tool!: string;
   @ApiProperty({ ...freeForm, description: 'Exactly what will be sent, with the bound values.' }) arguments!: object;
   @Text('What the model said or thought when it made the call.') reasoning!: string;
+  @TextOrNull('Show it to the approver: an earlier call of this tool may have taken effect.') warning!: string | null;
   @TextOrNull() question!: string | null;
   @ApiPropertyOptional({ type: [String], nullable: true }) options!: string[] | null;
   @Time() created_at!: string;

@@ -54,11 +54,12 @@ export class Conversation {
     if (id !== undefined || type === 'text.reset') this.tentative = false;
   };
 
-  private async decide({ id, tool, arguments: given }: PauseView): Promise<void> {
+  private async decide({ id, tool, arguments: given, warning }: PauseView): Promise<void> {
     const { terminal } = this;
     const undecided = (why: string): CommandError =>
       new CommandError(`${why} The approval ${id} still waits, in the session ${this.address.session_id}.`);
     terminal.note(`${tool} needs approval: ${withEscapes(stringifyJson(given))}`);
+    if (warning) terminal.note(oneLine(warning));
     for (;;) {
       const line = await terminal.ask('Approve? (y, n, or n: reason)');
       const [, yes, no, reason] = /^(?:(y|yes)|(n|no)(?::\s*(.*))?)$/i.exec(line ?? '') ?? [];

@@ -105,6 +105,8 @@ export interface PauseEntry extends Step {
   readonly target: string;
   readonly arguments: Arguments;
   readonly expiresAt: number;
+  /** An earlier call of this tool in the session ended `unknown`. */
+  readonly doubted?: true;
 }
 
 /** The agent's `fallback_reply`. The caller saw it; the model never does. */

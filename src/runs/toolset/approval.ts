@@ -40,6 +40,7 @@ export function withApproval(
       target: tool.target,
       arguments: args,
       expiresAt: at + approvalTtlMs,
+      ...(doubted && { doubted }),
     });
     return undefined;
   };

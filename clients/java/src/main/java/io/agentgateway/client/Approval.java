@@ -18,6 +18,7 @@ public final class Approval {
   private String tool;
   private Map<String, Object> arguments = Collections.emptyMap();
   private String reasoning;
+  private String warning;
   private String question;
   private List<String> options = Collections.emptyList();
   private Instant createdAt;
@@ -44,6 +45,10 @@ public final class Approval {
   public Map<String, Object> getArguments() { return arguments; }
 
   public String getReasoning() { return reasoning; }
+
+  /** Show it to the approver: an earlier call of this tool may have taken effect. Otherwise null. */
+  public String getWarning() { return warning; }
+
   public String getQuestion() { return question; }
   public List<String> getOptions() { return options; }
   public Instant getCreatedAt() { return createdAt; }
