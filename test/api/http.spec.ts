@@ -50,6 +50,13 @@ describe('the envelope', () => {
     expect(answer.data).toBeNull();
   });
 
+  it('logs where a request was refused, and nothing that it said', async () => {
+    const { body } = await shop.gateway.post('/agent/query?user_id=ann', '{"content": private words');
+    const line = shop.gateway.logs.find(({ trace_id }) => trace_id === body.trace_id);
+    expect(line).toMatchObject({ method: 'POST', path: '/agent/query', status: 400, error: 'invalid_json' });
+    expect(JSON.stringify(line)).not.toMatch(/private|ann/);
+  });
+
   it('wraps the refusal of headers that are too large', async () => {
     const { status, body, headers } = await shop.gateway.get('/agents', { headers: { cookie: 'a'.repeat(17_000) } });
     expect(body).toMatchObject({ message: expect.stringMatching(/header/i), trace_id: expect.any(String), data: null });

@@ -7,10 +7,10 @@ import { envelope } from './envelope.js';
 import { Exchange } from './exchange.js';
 import { bodyTooLarge, notJson } from './json-body.js';
 
+const maxLoggedPath = 200;
 const namesByStatus: Partial<Record<number, ErrorName>> = {
   401: 'unauthorized',
   403: 'forbidden',
-  404: 'not_found',
 };
 
 /** Also for what Nest and Fastify refuse by themselves. */
@@ -19,6 +19,7 @@ function toGatewayError(thrown: unknown): GatewayError {
   if (!(thrown instanceof Error) || typeof status !== 'number' || status >= 500) return GatewayError.from(thrown);
   if (status === 413) return bodyTooLarge();
   if (status === 415) return notJson();
+  if (status === 404) return new GatewayError('not_found', `${thrown.message}. The routes are described at /docs.`);
   return new GatewayError(namesByStatus[status] ?? 'invalid_request', thrown.message);
 }
 
@@ -35,12 +36,7 @@ export class ErrorFilter implements ExceptionFilter {
     const { reply, outgoing, trace, stream } = exchange;
     const error = toGatewayError(thrown);
     const { status, retryAfterMs = 1000 } = error;
-    if (!(error instanceof RunError)) {
-      const fields = { trace_id: trace.traceId, error: error.error };
-      if (status === 500) this.gateway.logger.error({ ...fields, err: error }, 'request failed');
-      else if (error.error === 'auth_unavailable') this.gateway.logger.warn({ ...fields, err: error }, 'no JWKS');
-      else this.gateway.logger.info(fields, 'request refused');
-    }
+    if (!(error instanceof RunError)) this.log(error, exchange);
     // A client that is still sending its body would not come to read the refusal.
     exchange.incoming.resume();
     if (outgoing.headersSent) return stream?.finish(error);
@@ -54,5 +50,17 @@ export class ErrorFilter implements ExceptionFilter {
   /** Another protocol's filter overrides this with its own shape. */
   protected bodyOf(error: GatewayError, { trace }: Exchange): string {
     return envelope(trace.traceId, error);
+  }
+
+  private log(error: GatewayError, { trace, incoming: { method, url = '' } }: Exchange): void {
+    const { logger } = this.gateway;
+    const { status, message } = error;
+    // Other messages can quote the request.
+    const reason = [401, 403, 429, 503].includes(status) ? message : undefined;
+    const path = url.split('?', 1)[0]?.slice(0, maxLoggedPath);
+    const fields = { trace_id: trace.traceId, method, path, status, error: error.error, reason };
+    if (status === 500) logger.error({ ...fields, err: error }, 'request failed');
+    else if (error.error === 'auth_unavailable') logger.warn({ ...fields, err: error }, 'no JWKS');
+    else logger.info(fields, 'request refused');
   }
 }
