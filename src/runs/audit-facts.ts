@@ -1,6 +1,6 @@
 import type { AuditFact, AuditTrail } from '../access/audit.js';
 import { parseJson } from '../core/json.js';
-import { callsAt } from '../core/loop.js';
+import { callsAt, replyStepOf } from '../core/loop.js';
 import { resultOf } from '../core/messages.js';
 import { numberedId } from './ids.js';
 import { type Entry, isPause, type StartEntry } from './journal/entries.js';
@@ -38,26 +38,34 @@ function factsOf(before: SessionRecord, after: Session, change: Change): Fact[] 
   return facts;
 }
 
+/** Looks back only from the commit's own entries, since a run may have thousands of commits and calls. */
 function callFacts({ run, entries }: RunState, change: Change): Fact[] {
+  const callOf = ({ tool, step }: StartEntry): Partial<Fact> => ({ tool, call_id: `${run.id}-${step}` });
   const facts: Fact[] = [];
-  for (const start of entries) {
-    if (start.kind !== 'start' || start.effect === 'read') continue;
-    const call = { tool: start.tool, call_id: `${run.id}-${start.step}` };
-    const result = entries.find((entry) => entry.kind === 'result' && entry.step === start.step);
-    if (change.entries.includes(start)) {
-      facts.push({ type: 'tool.started', ...call, arguments: argumentsOf(start, entries) });
-    }
-    if (result?.kind === 'result' && change.entries.includes(result)) {
-      facts.push({ type: 'tool.finished', ...call, status: resultOf(result.message)?.status });
-    } else if (!result && change.ended.includes(run)) {
-      facts.push({ type: 'tool.finished', ...call, status: 'unknown' });
-    }
+  for (const entry of change.entries) {
+    if (entry.kind !== 'start' && entry.kind !== 'result') continue;
+    const start = entries.findLast((other) => other.kind === 'start' && other.step === entry.step);
+    if (!start || !startsWrite(start) || entries.lastIndexOf(entry) < 0) continue;
+    if (entry.kind === 'start')
+      facts.push({ ...callOf(start), type: 'tool.started', arguments: argumentsOf(start, entries) });
+    else facts.push({ ...callOf(start), type: 'tool.finished', status: resultOf(entry.message)?.status });
+  }
+  if (!change.ended.includes(run) || !entries.some(startsWrite)) return facts;
+  const finished = new Set(entries.flatMap((entry) => (entry.kind === 'result' ? entry.step : [])));
+  for (const start of entries.filter(startsWrite)) {
+    if (!finished.has(start.step)) facts.push({ ...callOf(start), type: 'tool.finished', status: 'unknown' });
   }
   return facts;
 }
 
+function startsWrite(entry: Entry): entry is StartEntry {
+  return entry.kind === 'start' && entry.effect !== 'read';
+}
+
 function argumentsOf({ step }: StartEntry, entries: readonly Entry[]): object {
-  const calls = entries.flatMap((entry) => (entry.kind === 'reply' ? callsAt(entry.step, entry.message) : []));
+  const asking = replyStepOf(step);
+  const reply = entries.findLast((entry) => entry.kind === 'reply' && entry.step === asking);
+  const calls = reply?.kind === 'reply' ? callsAt(asking, reply.message) : [];
   return parseJson(calls.find((call) => call.step === step)?.block.arguments ?? '{}') as object;
 }
 
