@@ -35,7 +35,7 @@ export async function audit(stage: Stage, callers: Caller[]) {
       const last = await new Caller(stage, plainTurn(session, `${session}-last`)).finish();
       if (last.run?.status !== 'completed') tally.violation('session unusable', session);
       everyone.push(last);
-      histories.set(session, await list(stage, `/sessions/${session}/messages`));
+      histories.set(session, await list(stage, `/sessions/${session}/messages?stages=true`));
     }
   });
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type CallOptions, type Client, streamedText } from '../support/client.js';
 import { addTo } from './backend.js';
-import type { Turn } from './plan.js';
+import { answeringStage, type Turn } from './plan.js';
 import { Random } from './random.js';
 import type { Stage } from './stage.js';
 
@@ -65,8 +65,8 @@ export class Caller {
   }
 
   private readonly ask: Request = (client, options) => {
-    const { session, script, route, keyed } = this.turn;
-    const body = { session_id: session, content: JSON.stringify(script) };
+    const { session, script, agent, route, keyed } = this.turn;
+    const body = { session_id: session, agent, content: JSON.stringify(script) };
     const keyedOptions = { ...options, headers: keyed ? { 'idempotency-key': script.id } : undefined };
     if (route === 'stream') return this.stream(client, '/agent/stream', body, keyedOptions);
     return client.post(`/agent/${route}`, body, keyedOptions).then(({ body }) => body);
@@ -81,7 +81,8 @@ export class Caller {
   private decision({ id, arguments: { id: refundId } }: any): Request {
     const { seed, backend, tally } = this.stage;
     const decision = new Random(seed, refundId, id.split('-')[1]).percent(70) ? 'approve' : 'deny';
-    if (!this.approvalIds.has(id)) tally.count(`decisions: ${decision}`);
+    if (!this.approvalIds.has(id))
+      for (const name of [decision, `agent ${this.turn.agent}`]) tally.count(`decisions: ${name}`);
     this.approvalIds.add(id);
     if (decision === 'approve') addTo(backend.approvals, refundId, id);
     return async (client, options) => (await client.post(`/approvals/${id}`, { decision }, options)).body;
@@ -93,7 +94,10 @@ export class Caller {
     if (status !== 200) return { error: String(headers['x-error']) };
     const last = events.at(-1);
     if (last?.event !== 'run.finished') throw new Error('The stream was cut.');
-    const [run, text] = [last.data.data, streamedText(events)];
+    const answering = events.filter(
+      ({ event, data: { stage = answeringStage } }) => event !== 'text.delta' || stage === answeringStage,
+    );
+    const [run, text] = [last.data.data, streamedText(answering)];
     if (run?.status === 'completed' && text !== run.content)
       this.stage.tally.violation('streamed text differs from the answer', `${this.turn.script.id}: "${text}"`);
     return last.data;

@@ -44,6 +44,7 @@ export async function runChaos({ seed, turns, faults, minutes, without, log, onP
       tally.count('turns', callers.length);
       for (const { turn, run } of callers) {
         tally.count(`turns: /agent/${turn.route} ${turn.keyed ? 'with' : 'without'} a key`);
+        tally.count(`turns: agent ${turn.agent}`);
         tally.count(`outcomes: ${run?.error?.error ?? run?.status ?? 'none'}`);
       }
       await audit(stage, callers);

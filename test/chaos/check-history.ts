@@ -16,7 +16,8 @@ export function checkHistory(tally: Tally, callers: Caller[], histories: Map<str
   const repeats = new Map<string, number>();
   for (const caller of callers) {
     const { id } = caller.turn.script;
-    const messages = histories.get(caller.turn.session)!;
+    const all = histories.get(caller.turn.session)!;
+    const messages = all.filter(({ stage }) => stage === null);
     const questions = messages.filter(({ role }) => role === 'user');
     const own = questions.filter(({ content }) => JSON.parse(content).id === id);
     for (const { run_id: runId } of own.slice(0, -1)) {
@@ -40,10 +41,31 @@ export function checkHistory(tally: Tally, callers: Caller[], histories: Map<str
       .map(({ content }) => content);
     if (!isDeepStrictEqual(answers, [run.content]) || !isDeepStrictEqual(runs.get(run.run_id), run))
       tally.violation('answer lost or changed', `${id}: told "${run.content}", stored ${JSON.stringify(answers)}`);
+    checkStages(tally, caller, all);
     if (run.content !== answerTo(id, earlierTurns))
       tally.violation('turn did not see all earlier ones', `turn ${earlierTurns + 1} answered "${run.content}"`);
   }
   return repeats;
+}
+
+const stagesOf = { orders: 0, branches: 3, manager: 1 };
+
+/** Each stage of a completed run was asked once and answered once, and every planned call was made by one of them. */
+function checkStages(tally: Tally, { run, turn }: Caller, history: any[]) {
+  const messages = history.filter(({ run_id: runId }) => runId === run.run_id);
+  const said = (name: string) =>
+    messages
+      .filter(({ stage, role, tool_calls: calls }) => stage === name && role !== 'tool' && !calls[0])
+      .map(({ role }) => role);
+  const once = run.steps.filter(
+    ({ name, status }: any) => status === 'completed' && String(said(name)) === 'user,assistant',
+  );
+  tally.count('stages of completed runs', run.steps.length);
+  if (run.steps.length !== stagesOf[turn.agent] || once.length !== run.steps.length)
+    tally.violation('stage lost or repeated', `${turn.script.id}: ${run.run_id}`);
+  const made = messages.flatMap(({ tool_calls: calls }) => calls.map((call: any) => call.arguments.id));
+  for (const call of turn.script.steps.flat())
+    if (!made.includes(call.arguments.id)) tally.violation('planned call not made', call.arguments.id);
 }
 
 /**
@@ -54,6 +76,6 @@ function lostReply({ turn, unanswered }: Caller, run: any) {
   if (turn.keyed || run?.status !== 'completed') return undefined;
   const finishedAt = Date.parse(run.finished_at);
   const cause = unanswered.find(({ from, to }) => from <= finishedAt && finishedAt <= to)?.cause;
-  const wrote = run.tool_calls.some(({ name }: any) => name !== 'look_up');
+  const wrote = run.tool_calls.some(({ name }: any) => name === 'save_note' || name === 'refund');
   return wrote && cause !== 'left' && cause !== 'connection lost' ? undefined : cause;
 }

@@ -7,13 +7,31 @@ import type { Tally } from './tally.js';
 
 export const answerTo = (id: string, earlierTurns: number) => `Done with ${id} after ${earlierTurns} earlier turns.`;
 
+/** They tell the model which of a script's calls are its own. */
+export const instructions = {
+  whole: 'Follow the script.',
+  even: 'Make every other call of the script, from the first.',
+  odd: 'Make every other call of the script, from the second.',
+  none: 'Make no call.',
+  delegate: 'Hand the script to another agent.',
+};
+
+function shareOf(script: Script, system: string): Script['steps'] {
+  if (system === instructions.whole) return script.steps;
+  const place = [instructions.even, instructions.odd].indexOf(system);
+  const own = script.steps.flat().filter((_call, index) => index % 2 === place);
+  return script.steps.map((step) => step.filter((call) => own.includes(call)));
+}
+
 /** The gateway adds a note on the time to each question, and joins one that got no answer to the next. */
 function questionsIn(messages: any[]): string[] {
-  return messages.flatMap(({ role, content }) => (role === 'user' ? content.match(/^\{.*/gm) : []));
+  return messages.flatMap(({ role, content }) => (role === 'user' ? (content.match(/^\{.*/gm) ?? []) : []));
 }
 
 /** Depends on the conversation alone, so a step that the gateway lost is asked for again. */
-function nextMove(messages: any[], { id, steps, insists }: Script): Answer {
+function nextMove(messages: any[], script: Script): Answer {
+  const { id, insists } = script;
+  const system = messages[0].content;
   const turn = messages.slice(messages.findLastIndex(({ role }) => role === 'user'));
   const made = turn.flatMap((message) => message.tool_calls ?? []);
   const resultsOf = (callId: string): string[] =>
@@ -21,7 +39,9 @@ function nextMove(messages: any[], { id, steps, insists }: Script): Answer {
       .filter((call) => JSON.parse(call.function.arguments).id === callId)
       .map((call) => turn.find((message) => message.tool_call_id === call.id).content);
 
-  for (const step of steps) {
+  if (system === instructions.delegate && made.length === 0)
+    return { calls: [{ name: 'orders', arguments: { input: JSON.stringify(script) } }] };
+  for (const step of shareOf(script, system)) {
     const calls = step.filter(({ name, arguments: { id } }) => {
       const results = resultsOf(id);
       if (results.length !== 1) return results.length === 0;

@@ -3,6 +3,9 @@ import type { Random } from './random.js';
 /** A refund above this needs an approval. */
 export const approvalLimit = 500;
 
+/** The stage of `branches` whose text is the run's answer. */
+export const answeringStage = 'close';
+
 export interface Call {
   name: 'look_up' | 'save_note' | 'refund';
   /** No two planned calls have the same id. */
@@ -22,6 +25,8 @@ export interface Script {
 export interface Turn {
   session: string;
   script: Script;
+  /** `branches` shares the calls between two parallel stages. `manager` hands them to an agent as its tool. */
+  agent: 'orders' | 'branches' | 'manager';
   route: 'query' | 'stream' | 'runs';
   keyed: boolean;
   /** Gives up on an attempt after this long, and on each later one after twice as long. */
@@ -31,7 +36,7 @@ export interface Turn {
 }
 
 export function plainTurn(session: string, id: string, ...steps: Call[][]): Turn {
-  return { session, script: { id, steps }, route: 'query', keyed: true };
+  return { session, script: { id, steps }, agent: 'orders', route: 'query', keyed: true };
 }
 
 export const refund = (id: string, amount = 20): Call => ({ name: 'refund', arguments: { id, amount } });
@@ -55,6 +60,7 @@ function planTurn(random: Random, session: string, id: string, keyed: boolean): 
     keyed,
     patienceMs: impatient && keyed ? random.between(20, 400) : undefined,
     leaves,
+    agent: random.pick(['orders', 'orders', 'orders', 'branches', 'manager'] as const),
   };
 }
 

@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { startBackend, toolTimeoutMs, webhookSecret } from './backend.js';
-import { startModel } from './model.js';
-import { approvalLimit } from './plan.js';
+import { instructions, startModel } from './model.js';
+import { answeringStage, approvalLimit } from './plan.js';
 import { Random } from './random.js';
 import { Replica } from './replica.js';
 import { buildWithout } from './safeguards.js';
@@ -38,10 +38,24 @@ function configOf(modelUrl: string, backendUrl: string, leaseMs: number) {
     save_note: tool('PUT', '/notes', 'idempotent'),
     refund: { ...tool('POST', '/refunds', 'write'), approval: `args.amount > ${approvalLimit}` },
   };
+  const worker = (text: string) => ({ instructions: text, tools: Object.keys(tools) });
   return {
     models: { main: { base_url: modelUrl, model: 'scripted', headers, retries: 1, breaker: { reset: '500ms' } } },
     tools,
-    agents: { orders: { instructions: 'Follow the script.', tools: Object.keys(tools) } },
+    agents: {
+      orders: worker(instructions.whole),
+      even: worker(instructions.even),
+      odd: worker(instructions.odd),
+      closer: { instructions: instructions.none },
+      branches: {
+        graph: {
+          even: { agent: 'even' },
+          odd: { agent: 'odd' },
+          [answeringStage]: { agent: 'closer', needs: ['even', 'odd'], input: 'input' },
+        },
+      },
+      manager: { instructions: instructions.delegate, tools: ['orders'] },
+    },
     sessions: { lease: `${leaseMs}ms` },
     webhooks: [{ url: `${backendUrl}/hooks`, secret: webhookSecret }],
   };

@@ -8,6 +8,8 @@ import { hasRedis } from '../support/redis.js';
     expect(violations).toEqual([]);
     expect(counts['runs recovered after a lapsed lease']).toBeGreaterThan(0);
     expect(counts['retries that joined their run']).toBeGreaterThan(0);
+    expect(counts['decisions: agent branches']).toBeGreaterThan(0);
+    expect(counts['decisions: agent manager']).toBeGreaterThan(0);
     expect(counts['refund results: unknown']).toBeGreaterThan(0);
   }, 600_000);
 
