@@ -48,6 +48,7 @@ export function bySettledTurns<Value>(
 }
 
 function startsWith(messages: readonly Message[], start: readonly Message[]): boolean {
-  for (let index = 0; index < start.length; index++) if (messages[index] !== start[index]) return false;
+  // `===` would fetch every message from memory to learn its type. `Object.is` compares the addresses first.
+  for (let index = 0; index < start.length; index++) if (!Object.is(messages[index], start[index])) return false;
   return true;
 }
