@@ -92,6 +92,12 @@ public final class AgentGateway {
     return call(null).send(() -> api.getRun(Ids.required(runId, "runId"), userId));
   }
 
+  /** The bytes of an attachment of that run, or of one of its messages. */
+  public byte[] download(String runId, String attachmentId) {
+    Ids.required(attachmentId, "attachmentId");
+    return call(null).send(() -> api.getAttachment(Ids.required(runId, "runId"), attachmentId, userId));
+  }
+
   /** Waits for a write in flight. */
   public Run cancelRun(String runId) {
     return call(null).send(() -> api.cancelRun(Ids.required(runId, "runId"), userId));

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import feign.RequestTemplate;
 import feign.Response;
+import feign.Util;
 import feign.codec.EncodeException;
 import java.io.IOException;
 import java.lang.reflect.Type;
@@ -25,9 +26,18 @@ final class Envelopes {
   }
 
   static Object decode(Response response, Type type) throws IOException {
+    if (type == byte[].class) return bytesOf(response);
     JsonNode data = read(response).path("data");
     if (!data.isObject()) throw new IOException("The reply is not the gateway's envelope.");
     return Json.MAPPER.convertValue(data, Json.MAPPER.constructType(type));
+  }
+
+  /** HttpURLConnection takes a connection that was cut for the end of the body. */
+  private static byte[] bytesOf(Response response) throws IOException {
+    byte[] bytes = Util.toByteArray(response.body().asInputStream());
+    Integer length = response.body().length();
+    if (length != null && bytes.length < length) throw new IOException("The download was cut off.");
+    return bytes;
   }
 
   /** A missing node when there is no body or it is not JSON. */

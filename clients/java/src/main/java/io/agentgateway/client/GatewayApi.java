@@ -38,6 +38,12 @@ public interface GatewayApi {
       @Param(value = "id", expander = InUrl.class) String runId,
       @Param(value = "user", expander = InUrl.class) String userId);
 
+  @RequestLine(value = "GET /runs/{id}/attachments/{attachment}?user_id={user}", decodeSlash = false)
+  byte[] getAttachment(
+      @Param(value = "id", expander = InUrl.class) String runId,
+      @Param(value = "attachment", expander = InUrl.class) String attachmentId,
+      @Param(value = "user", expander = InUrl.class) String userId);
+
   @RequestLine(value = "POST /runs/{id}/cancel?user_id={user}", decodeSlash = false)
   Run cancelRun(
       @Param(value = "id", expander = InUrl.class) String runId,

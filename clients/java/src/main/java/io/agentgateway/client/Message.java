@@ -10,6 +10,7 @@ import java.util.Map;
 public final class Message {
   private String role;
   private String content;
+  private List<Attachment> attachments = Collections.emptyList();
   private String sender;
   private String receiver;
   private String stage;
@@ -24,6 +25,7 @@ public final class Message {
   public String getRole() { return role; }
 
   public String getContent() { return content; }
+  public List<Attachment> getAttachments() { return attachments; }
   public String getSender() { return sender; }
   public String getReceiver() { return receiver; }
   public String getStage() { return stage; }

@@ -2,6 +2,8 @@ package io.agentgateway.client;
 
 import com.fasterxml.jackson.annotation.JsonValue;
 import java.time.ZoneId;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -34,9 +36,10 @@ public final class Query {
     return with("metadata", Json.MAPPER.convertValue(metadata, Json.MAP));
   }
 
-  public Query attachments(List<? extends Map<String, ?>> attachments) {
-    return with("attachments", Json.MAPPER.convertValue(attachments, List.class));
-  }
+  /** With attachments, the content may be null. */
+  public Query attachments(List<Attachment> attachments) { return with("attachments", new ArrayList<>(attachments)); }
+
+  public Query attachments(Attachment... attachments) { return attachments(Arrays.asList(attachments)); }
 
   /** Asks for an answer that {@link Run#getStructured(Class)} can bind to this class. */
   public Query outputSchema(Class<?> type) { return with("output_schema", Schemas.of(type)); }

@@ -16,7 +16,7 @@ public final class Run {
   private String status;
   private String content;
   private Map<String, Object> structured;
-  private List<Map<String, Object>> attachments = Collections.emptyList();
+  private List<Attachment> attachments = Collections.emptyList();
   private List<Map<String, Object>> sources = Collections.emptyList();
   private List<Stage> steps = Collections.emptyList();
   private String stopReason;
@@ -43,7 +43,7 @@ public final class Run {
   public String getContent() { return content; }
 
   public Map<String, Object> getStructured() { return structured; }
-  public List<Map<String, Object>> getAttachments() { return attachments; }
+  public List<Attachment> getAttachments() { return attachments; }
   public List<Map<String, Object>> getSources() { return sources; }
   public List<Stage> getSteps() { return steps; }
   public String getStopReason() { return stopReason; }

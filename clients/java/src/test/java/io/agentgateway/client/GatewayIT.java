@@ -1,5 +1,7 @@
 package io.agentgateway.client;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
@@ -47,6 +49,15 @@ class GatewayIT {
 
   private String refundOf(int amount) {
     return "{\"order_id\":9007199254740993,\"amount\":" + amount + ",\"session\":\"" + tag + "\"}";
+  }
+
+  @Test
+  void sendsAnAttachmentAndDownloadsIt() {
+    byte[] terms = "条款: none.".getBytes(UTF_8);
+    Run run = gateway.ask(Query.of(null).sessionId(tag).attachments(Attachment.of(terms, "合同.txt")));
+    Attachment sent = gateway.listMessages(tag, Filter.all()).getItems().get(0).getAttachments().get(0);
+    assertEquals("合同.txt", sent.getName());
+    assertArrayEquals(terms, gateway.download(run.getRunId(), sent.getId()));
   }
 
   @Test
