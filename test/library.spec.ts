@@ -292,6 +292,19 @@ describe.each([
     return new Client(await app.getUrl());
   }
 
+  it('takes a multipart form that the host leaves unread', async () => {
+    const host = await listen(['Seen.'], {}, (app) =>
+      app
+        .getHttpAdapter()
+        .getInstance()
+        .addContentTypeParser?.('multipart/form-data', async () => undefined),
+    );
+    const body =
+      '--edge\r\nContent-Disposition: form-data; name="file"; filename="a.txt"\r\n\r\nTerms.\r\n--edge--\r\n';
+    const headers = { 'content-type': 'multipart/form-data; boundary=edge', 'x-user-id': 'ann' };
+    expect((await host.query(body, { headers })).data).toMatchObject({ content: 'Seen.' });
+  });
+
   it("answers, streams and keeps history under the host's prefix", async () => {
     const host = await listen([lookUp, 'It has shipped.', 'On Monday.'], {}, (app) =>
       app.setGlobalPrefix('api').enableCors(),

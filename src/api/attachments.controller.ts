@@ -43,8 +43,7 @@ export class AttachmentsController {
     const { outgoing, reply, trace } = exchange;
     const { attachment, read } = await reader.attachment(exchange.viewer(query.user_id), runId, id);
     const share = await media.transfers.take(attachment.size);
-    if (outgoing.destroyed) return share.keep(0);
-    outgoing.once('close', () => share.keep(0));
+    exchange.whenClosed(() => share.keep(0));
     const bytes = await read();
     reply.hijack?.();
     outgoing.writeHead(200, {

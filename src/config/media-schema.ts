@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { hostHint, parseHost } from '../media/fetch/allow-list.js';
 import { text } from './fields.js';
 import { count, flag, timeout } from './values.js';
 
@@ -9,14 +10,11 @@ const sizeHint = 'Write a size, such as 500KB or 20MB';
 export const size = z.union([z.string(), z.number()], { error: sizeHint }).transform((value, context) => {
   const [, amount, unit = 'b'] = /^(\d+(?:\.\d+)?) ?(?:([kmg])i?b?|b)?$/.exec(`${value}`.trim().toLowerCase()) ?? [];
   const bytes = Math.round(Number(amount) * unitBytes[unit as keyof typeof unitBytes]);
-  if (bytes > 0) return bytes;
-  context.addIssue(sizeHint);
-  return z.NEVER;
+  if (!(bytes > 0)) context.addIssue(sizeHint);
+  return bytes;
 });
 
-const host = text
-  .toLowerCase()
-  .regex(/^[^\s/@?#]+$/, 'Write a host without a scheme or path, such as files.internal or 10.0.0.5:9000');
+const host = text.toLowerCase().refine(parseHost, hostHint);
 
 /** `media:` in gateway.yaml. Sizes come out as bytes. */
 export const mediaSchema = z

@@ -14,7 +14,7 @@ const windowTolerance = 1.5;
 
 /** The attachments of one request. They are fetched, checked and converted in memory, so a refusal stores nothing. */
 export class Intake {
-  private readonly unsaved = new Map<string, Buffer>();
+  private readonly made = new Map<string, Buffer>();
   private readonly shelf: Shelf;
   private share?: Share;
 
@@ -23,10 +23,10 @@ export class Intake {
     private readonly blobs: Blobs,
     private readonly session: { readonly tenant: string; readonly key: string },
   ) {
-    const { unsaved } = this;
+    const { made } = this;
     const held: Blobs = {
-      readBlob: async (key, name) => unsaved.get(name) ?? blobs.readBlob(key, name),
-      writeBlob: (_key, name, bytes) => Promise.resolve(void unsaved.set(name, bytes)),
+      readBlob: async (key, name) => made.get(name) ?? blobs.readBlob(key, name),
+      writeBlob: (_key, name, bytes) => Promise.resolve(void made.set(name, bytes)),
     };
     this.shelf = new Shelf(service, held, session);
   }
@@ -55,11 +55,15 @@ export class Intake {
   }
 
   async save(): Promise<void> {
-    for (const [name, bytes] of this.unsaved) await this.blobs.writeBlob(this.session.key, name, bytes);
-    this.unsaved.clear();
+    const { key } = this.session;
+    for (const [name, bytes] of this.made) {
+      await this.blobs.writeBlob(key, name, bytes);
+      this.service.atHand.set(key + name, bytes);
+    }
   }
 
   release(): void {
+    for (const name of this.made.keys()) this.service.atHand.delete(this.session.key + name);
     this.share?.keep(0);
   }
 

@@ -18,6 +18,8 @@ export class MediaService {
   readonly uploads: Allowance;
   /** For fetches and downloads. It is apart, since a request may wait for it while it holds its upload. */
   readonly transfers: Allowance;
+  /** Stored blobs that a request here holds anyway, by session and name. Its run need not read them back. */
+  readonly atHand = new Map<string, Buffer>();
   private fetcher?: Promise<MediaFetcher>;
   /** Spares the work when several sessions, or overlapping retries, bring the same bytes. */
   private readonly recent = new LRUCache<string, Buffer, () => Promise<Buffer>>({

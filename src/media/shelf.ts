@@ -28,7 +28,7 @@ export class Shelf {
   }
 
   async open({ id, hash, kind, mediaType, name }: Attachment): Promise<Media> {
-    const bytes = await this.blobs.readBlob(this.session.key, hash);
+    const bytes = await this.read(hash);
     if (!bytes) throw new GatewayError('invalid_media', `The attachment ${id} is no longer stored. Send it again.`);
     return { kind, mediaType, name, bytes };
   }
@@ -44,9 +44,14 @@ export class Shelf {
     return rendition;
   }
 
+  private async read(name: string): Promise<Buffer | undefined> {
+    const { key } = this.session;
+    return this.service.atHand.get(key + name) ?? this.blobs.readBlob(key, name);
+  }
+
   private async load(name: string, attachment: Attachment, way: Way): Promise<Buffer> {
     const { tenant, key } = this.session;
-    const stored = await this.blobs.readBlob(key, name);
+    const stored = await this.read(name);
     if (stored) return stored;
     const made = await this.service.render(`${name} ${tenant}`, way, () => this.open(attachment));
     await this.blobs.writeBlob(key, name, made);

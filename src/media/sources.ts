@@ -1,4 +1,5 @@
 import { subtle } from 'node:crypto';
+import pLimit from 'p-limit';
 import type { MediaSettings } from '../config/media-schema.js';
 import { GatewayError } from '../core/errors.js';
 import { type MediaKind, mediaKinds } from '../core/media.js';
@@ -63,8 +64,11 @@ export function readSource(given: { readonly [Field in keyof AttachmentSource]?:
   return { ...source, data, mediaType: mediaType ?? textIn(labelled, 'media_type') };
 }
 
+/** Hashing is done off the event loop, but on a copy. */
+const hashing = pLimit(2);
+
 export async function hashOf(bytes: Buffer): Promise<string> {
-  return Buffer.from(await subtle.digest('SHA-256', bytes as Buffer<ArrayBuffer>)).toString('hex');
+  return Buffer.from(await hashing(() => subtle.digest('SHA-256', bytes))).toString('hex');
 }
 
 export function tooMany({ max_count }: MediaSettings): GatewayError {

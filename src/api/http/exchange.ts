@@ -92,6 +92,12 @@ export class Exchange {
     return namedUser(named, this.idHeader('X-User-Id'));
   }
 
+  /** Once the reply has been sent, or its caller has left. */
+  whenClosed(listener: () => void): void {
+    if (this.outgoing.destroyed) listener();
+    else this.outgoing.once('close', listener);
+  }
+
   private get admitted(): Principal {
     if (!this.principal) throw new Error('This route has no guard.');
     return this.principal;

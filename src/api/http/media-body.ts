@@ -1,8 +1,6 @@
-import { setImmediate as nextTick } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { unzip } from 'node:zlib';
 import { createParamDecorator, Injectable, type PipeTransform, type Type } from '@nestjs/common';
-import pLimit from 'p-limit';
 import type { MediaSettings } from '../../config/media-schema.js';
 import { GatewayError } from '../../core/errors.js';
 import { AgentGateway } from '../../gateway.js';
@@ -11,14 +9,11 @@ import { tooLarge } from '../../media/sources.js';
 import { Exchange } from './exchange.js';
 import { inflationFailure, maxBodyBytes, notJson } from './json-body.js';
 import { parseLargeJson } from './large-json.js';
-import { cutOff, isMultipart, UnreadBody } from './unread-body.js';
+import { inOwnTick, isMultipart, restOf, UnreadBody } from './unread-body.js';
 import { Valid } from './validation.pipe.js';
 
 /** Base64 with line breaks, escaped for JSON, and everything else that a body may hold. */
 const bodyLimit = (settings: MediaSettings): number => Math.ceil(settings.max_request_bytes * 1.45) + maxBodyBytes;
-
-/** Decoding a large body holds the event loop for some milliseconds, so each gets a tick of its own. */
-const oneAtATime = pLimit(1);
 
 class Upload {
   constructor(
@@ -28,28 +23,20 @@ class Upload {
 }
 
 async function readJson({ exchange, start: chunks }: Upload, settings: MediaSettings, share: Share): Promise<unknown> {
-  const { incoming } = exchange;
   const limit = bodyLimit(settings);
   let size = chunks.reduce((total, { length }) => total + length, 0);
-  try {
-    for await (const chunk of incoming.readableEnded ? [] : incoming.iterator({ destroyOnReturn: false })) {
-      if ((size += (chunk as Buffer).length) > limit) break;
-      chunks.push(chunk as Buffer);
-    }
-  } catch (error) {
-    throw cutOff(error);
+  for await (const chunk of restOf(exchange.incoming)) {
+    if ((size += chunk.length) > limit) throw tooLarge(settings, 'max_request_bytes');
+    chunks.push(chunk);
   }
-  if (size > limit) throw tooLarge(settings, 'max_request_bytes');
-  return oneAtATime(async () => {
-    await nextTick();
-    let json = Buffer.concat(chunks.splice(0));
-    if ((exchange.header('content-encoding') ?? 'identity') !== 'identity') {
-      json = await promisify(unzip)(json, { maxOutputLength: limit }).catch(inflationFailure);
-    }
-    share.keep(json.length);
-    await nextTick();
-    return parseLargeJson(json, exchange.header('content-type'));
-  });
+  let json = await inOwnTick(() => Buffer.concat(chunks.splice(0)));
+  if ((exchange.header('content-encoding') ?? 'identity') !== 'identity') {
+    json = await promisify(unzip)(json, { maxOutputLength: limit }).catch(inflationFailure);
+  }
+  share.keep(json.length);
+  const body = await inOwnTick(() => parseLargeJson(json, exchange.header('content-type')));
+  // Whoever gets it decodes its base64 at once.
+  return inOwnTick(() => body);
 }
 
 async function readForm({ incoming }: Exchange, settings: MediaSettings, share: Share): Promise<unknown> {
@@ -75,13 +62,12 @@ class UploadPipe implements PipeTransform {
   private async read(upload: Upload): Promise<unknown> {
     const { settings, uploads } = this.gateway.media;
     const { exchange } = upload;
-    const { incoming, outgoing } = exchange;
+    const { incoming } = exchange;
     const limit = bodyLimit(settings);
     const declared = Number(exchange.header('content-length') ?? limit);
     if (declared > limit) throw tooLarge(settings, 'max_request_bytes');
     const share = await uploads.take(exchange.header('content-encoding') ? limit : declared);
-    if (outgoing.destroyed) share.keep(0);
-    else outgoing.once('close', () => share.keep(0));
+    exchange.whenClosed(() => share.keep(0));
     return isMultipart(incoming) ? readForm(exchange, settings, share) : readJson(upload, settings, share);
   }
 }

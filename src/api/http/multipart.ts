@@ -1,12 +1,12 @@
 import type { IncomingMessage } from 'node:http';
-import { finished, type Readable } from 'node:stream';
+import { Readable } from 'node:stream';
 import busboy from 'busboy';
 import type { MediaSettings } from '../../config/media-schema.js';
 import { GatewayError } from '../../core/errors.js';
 import { isObject, parseJson } from '../../core/json.js';
 import { tooLarge, tooMany } from '../../media/sources.js';
 import { bodyTooLarge, maxBodyBytes, parseBody } from './json-body.js';
-import { cutOff } from './unread-body.js';
+import { inOwnTick, restOf } from './unread-body.js';
 
 /** A part of this name holds the whole query as JSON, as Spring's `@RequestPart` sends an object. */
 const wholeQuery = 'query';
@@ -32,9 +32,10 @@ function readForm(incoming: IncomingMessage, settings: MediaSettings): Promise<F
       return reject(invalid('needs a boundary in its Content-Type', cause));
     }
     const form: Form = { fields: [], files: [] };
+    const source = Readable.from(restOf(incoming), { highWaterMark: 1 });
     let [fieldBytes, fileBytes] = [0, 0];
     const refuse = (error: Error): void => {
-      incoming.unpipe(parser);
+      source.destroy().once('close', () => incoming.resume());
       reject(error);
     };
     const broken = (cause: unknown): void => refuse(invalid('is malformed or cut off', cause));
@@ -66,8 +67,7 @@ function readForm(incoming: IncomingMessage, settings: MediaSettings): Promise<F
     });
     parser.on('file', addFile).on('fieldsLimit', () => refuse(invalid(`has more than ${maxFields} fields`)));
     parser.on('error', broken).on('close', () => resolve(form));
-    finished(incoming, (error) => error && refuse(cutOff(error)));
-    incoming.pipe(parser);
+    source.on('error', refuse).pipe(parser);
   });
 }
 
@@ -94,6 +94,10 @@ export async function readMultipart(incoming: IncomingMessage, settings: MediaSe
       body.set(name, item);
     }
   }
-  const uploads = files.map(({ chunks, ...file }) => ({ ...file, data: Buffer.concat(chunks.splice(0)) }));
+  const join = ({ chunks, ...file }: Form['files'][number]): object => ({
+    ...file,
+    data: Buffer.concat(chunks.splice(0)),
+  });
+  const uploads = await inOwnTick(() => files.map(join));
   return Object.fromEntries(body.set('attachments', [body.get('attachments') ?? [], uploads].flat()));
 }

@@ -1,4 +1,6 @@
 import type { IncomingMessage } from 'node:http';
+import { setImmediate as nextTick } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import { GatewayError } from '../../core/errors.js';
 import { maxBodyBytes, parseBody } from './json-body.js';
 
@@ -15,8 +17,30 @@ export function isMultipart({ headers }: IncomingMessage): boolean {
   return /^multipart\/form-data/i.test(headers['content-type'] ?? '');
 }
 
-export function cutOff(cause: unknown): GatewayError {
+function cutOff(cause: unknown): GatewayError {
   return new GatewayError('invalid_request', 'The body ended before it was whole.', { cause });
+}
+
+const bytesPerTick = 128 * 1024;
+const oneAtATime = pLimit(1);
+
+/** The rest of a body, at a pace that leaves the event loop to others. Stopping early keeps the connection. */
+export async function* restOf(incoming: IncomingMessage): AsyncGenerator<Buffer> {
+  if (incoming.readableEnded) return;
+  let inThisTick = 0;
+  try {
+    for await (const chunk of incoming.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+      yield chunk;
+      if ((inThisTick += chunk.length) >= bytesPerTick) inThisTick = await nextTick(0);
+    }
+  } catch (error) {
+    throw cutOff(error);
+  }
+}
+
+/** For work on megabytes, which takes some milliseconds. Uploads that end together must not add up to a stall. */
+export function inOwnTick<Value>(work: () => Value): Promise<Value> {
+  return oneAtATime(() => nextTick().then(work));
 }
 
 /** The server's one body parser. It gives parsed JSON, or an `UnreadBody`. */

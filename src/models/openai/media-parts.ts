@@ -1,7 +1,7 @@
-import { byIdentity } from '../../core/by-identity.js';
 import type { Accepts, Media, MediaKind } from '../../core/media.js';
 import type { Block, MediaBlock, Message } from '../../core/messages.js';
 import type { Dialect } from './dialects.js';
+import type { Piece } from './thin-fetch.js';
 import { toJson } from './wire.js';
 
 /** Stands for base64 in rendered JSON, which never holds this character unescaped. */
@@ -39,10 +39,20 @@ export function renderParts(text: string, blocks: readonly MediaBlock[], dialect
   return `{"role":"user","content":[${(text.trim() ? [words(text), ...parts] : parts).join(',')}]}`;
 }
 
-const base64Of = byIdentity((bytes: Buffer) => Buffer.from(bytes.toString('base64'), 'latin1'));
+/** A multiple of 3, so that only the last bit is padded. */
+const bytesPerBit = 3 * 16 * 1024;
 
-/** Fills the gaps with bytes that go to the socket as they are, so no megabytes pass through a JSON writer. */
-export function withMedia(json: string, messages: readonly Message[]): Buffer[] {
+function base64Of(bytes: Buffer): Piece {
+  return {
+    length: Math.ceil(bytes.length / 3) * 4,
+    *bits() {
+      for (let at = 0; at < bytes.length; at += bytesPerBit) yield bytes.toString('base64', at, at + bytesPerBit);
+    },
+  };
+}
+
+/** Fills the gaps on the way to the socket, so that the base64 is never in memory whole. */
+export function withMedia(json: string, messages: readonly Message[]): Piece[] {
   const media = messages.flatMap(({ blocks }) => blocks.filter(isMedia));
   return json.split(gap).flatMap((text, index) => {
     const block = media[index];

@@ -6,8 +6,11 @@ import type { ModelSettings } from '../../config/model-schema.js';
 /** undici takes an emitter of `abort` for a signal, which costs far less to make. */
 export type Stop = EventEmitter & { aborted?: boolean };
 
+/** A long piece is made bit by bit, as the socket takes it. */
+export type Piece = Buffer | { readonly length: number; bits(): Iterable<string> };
+
 /** JSON, as text or in pieces. Pieces go to the socket as they are, so a long history is neither copied nor encoded. */
-export type Payload = string | readonly Buffer[];
+export type Payload = string | readonly Piece[];
 
 interface Outgoing {
   readonly path: string;
@@ -29,7 +32,11 @@ type Built = Awaited<ReturnType<OpenAI['buildRequest']>>;
 const noHeaders = new Map<string, string>();
 const connectTimeoutMs = 10_000;
 
-const lengthOf = (pieces: readonly Buffer[]): string => String(pieces.reduce((total, { length }) => total + length, 0));
+function* bitsOf(pieces: readonly Piece[]): Iterable<Buffer | string> {
+  for (const piece of pieces) yield* Buffer.isBuffer(piece) ? [piece] : piece.bits();
+}
+
+const lengthOf = (pieces: readonly Piece[]): string => String(pieces.reduce((total, { length }) => total + length, 0));
 
 /**
  * The SDK's client on a thin fetch over undici. The address and headers are fixed once, from the settings alone, so
@@ -74,7 +81,7 @@ export class ThinClient extends OpenAI {
     const { path, json, stop } = init?.body as Outgoing;
     const headers = typeof json === 'string' ? this.headers : { ...this.headers, 'content-length': lengthOf(json) };
     // undici takes any iterable, which its types leave out.
-    const body = json as string;
+    const body = (typeof json === 'string' ? json : bitsOf(json)) as string;
     const raw = this.pool.request({ method: 'POST', path, headers, body, signal: stop });
     const response: ThinResponse = { ok: true, headers: noHeaders, raw };
     return Promise.resolve(response as unknown as Response);

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { open as openFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -33,6 +33,20 @@ describe("the embedded store's files", () => {
     const database = new Database(directory, new Outages('The store', logger));
     return { logger, database, store: new EmbeddedStore(database) };
   }
+
+  it('keeps the file of a blob as long as its session, and no longer', async () => {
+    const { store } = openParts();
+    const [erased, kept] = [newKey(), newKey()];
+    const files = () => readdirSync(join(directory, 'media')).length;
+    for (const one of [key, erased, kept]) await store.writeBlob(one, 'a', Buffer.from('bytes'));
+    await store.commit(commitOf(kept), {});
+    await store.commit(commitOf(erased, { erase: { indexes: [] }, record: undefined }), {});
+    expect(files()).toBe(2);
+    jest.spyOn(Date, 'now').mockReturnValue(Date.now() + hour / 2);
+    await store.purge();
+    expect([files(), String(await store.readBlob(kept, 'a'))]).toEqual([1, 'bytes']);
+    await store.close();
+  });
 
   it('keeps a commit made just before closing, and opens again in the same process', async () => {
     const first = await open();

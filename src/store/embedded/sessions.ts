@@ -25,7 +25,8 @@ export function keepSession(database: Database, key: string, ms: number): number
     return id;
   }
   database.run('DELETE FROM sessions WHERE key = ?', [key]);
-  const sql = "INSERT INTO sessions (key, version, log_start, log_length, expires_at, record) VALUES (?, '', 0, 0, ?, '')";
+  const sql =
+    "INSERT INTO sessions (key, version, log_start, log_length, expires_at, record) VALUES (?, '', 0, 0, ?, '')";
   return Number(database.run(sql, [key, now + ms]).lastInsertRowid);
 }
 

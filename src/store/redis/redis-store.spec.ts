@@ -34,6 +34,18 @@ import { commitOf, hour, newKey, storeContract } from '../../../test/support/sto
     ).toBe(1);
   });
 
+  it('keeps the last fifth of its memory from blobs, and lets one without a session expire', async () => {
+    const server = await keep(startRedis({ args: ['--maxmemory', '10mb'] }));
+    const { store } = await open(server.url);
+    await store.writeBlob(key, 'first', Buffer.alloc(3_000_000));
+    const [name] = await server.call('KEYS', `*:s:${key}`);
+    expect(await server.call('PTTL', name)).toBeGreaterThan(0);
+    await expect(store.writeBlob(key, 'second', Buffer.alloc(5_000_000))).rejects.toMatchObject({
+      error: 'media_busy',
+    });
+    expect(await store.commit(commitOf(key), {})).toBeUndefined();
+  });
+
   it('looks for due tasks with one call when there are none', async () => {
     const server = await keep(startRedis());
     const { store } = await open(server.url);
