@@ -1,5 +1,7 @@
 import fc from 'fast-check';
-import { allowList, isPublicAddress } from './addresses.js';
+import { loadSettings } from '../../config/settings.js';
+import { isPublicAddress } from './addresses.js';
+import { allowList } from './allow-list.js';
 import { publicOnly } from './guarded-agent.js';
 
 // Nothing here opens a socket or asks a name server.
@@ -55,3 +57,11 @@ test.each([
 test.each(['http://files.test', '10.0.0.0/8', '*', ''])('the entry %j is a mistake', (entry) => {
   expect(() => allowList([entry])).toThrow(/is not a host/);
 });
+
+test.each(['*', 'files.*', 'files.test:http', 'files.test:99999', 'a.test,b.test', 'http://files.test'])(
+  'the entry %j stops start-up',
+  (entry) => {
+    const config = { media: { allowed_hosts: ['*.corp.test', entry] } };
+    expect(() => loadSettings({ config, env: {}, requireModel: false })).toThrow(/allowed_hosts\W+1\b.*host:port/s);
+  },
+);

@@ -2,7 +2,8 @@ import { lookup } from 'node:dns';
 import { isIP, type LookupFunction } from 'node:net';
 import { Agent, buildConnector } from 'undici';
 import { invalid } from '../processing/refusals.js';
-import { allowList, isPublicAddress } from './addresses.js';
+import { isPublicAddress } from './addresses.js';
+import { allowList } from './allow-list.js';
 
 function notPublic(host: string): Error {
   return invalid(`${host} is not a public address. To fetch media from it, add it to media.allowed_hosts.`);
