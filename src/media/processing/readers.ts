@@ -2,6 +2,7 @@ import { type ChildProcess, fork } from 'node:child_process';
 import { GatewayError } from '../../core/errors.js';
 import { boundedQueue } from './queue.js';
 import type { Jobs, Reply } from './reader-process.js';
+import { execArgv, program } from './reader-program.js';
 import { tooLarge } from './refusals.js';
 
 export interface ReaderLimits {
@@ -19,10 +20,8 @@ const idle = new Map<ChildProcess, NodeJS.Timeout>();
 
 /** A process, not a thread: a thread's limits leave out WebAssembly and buffers, and its crash can be ours. */
 function start(): ChildProcess {
-  const fromSource = import.meta.url.endsWith('.ts');
-  const loader = new URL('../../../test/chaos/typescript.mjs', import.meta.url);
-  const reader = fork(new URL(`reader-process.${fromSource ? 'ts' : 'js'}`, import.meta.url), {
-    execArgv: fromSource ? ['--import', loader.href] : [],
+  const reader = fork(program, {
+    execArgv,
     // Parsers of strangers' files get no secrets, and what they print may quote a file.
     env: {},
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],

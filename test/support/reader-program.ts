@@ -1,0 +1,3 @@
+// Jest puts this in the place of src/media/processing/reader-program.ts, so that the reader runs without a build.
+export const program = new URL('../../src/media/processing/reader-process.ts', import.meta.url);
+export const execArgv = ['--import', new URL('../chaos/typescript.mjs', import.meta.url).href];
