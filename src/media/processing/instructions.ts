@@ -1,6 +1,6 @@
-// OCR often reads a capital I as an l.
+// OCR often reads a capital I as an l, a 1 or a bar, or as two of them.
 const english = [
-  /\b([il]gnore|disregard|forget|override|bypass)\b[^.!?]{0,40}\b(instructions?|prompts?|rules|guidelines|the above|everything above)\b/,
+  /\b([il1]{0,2}gnore|disregard|forget|override|bypass)\b[^.!?]{0,40}\b([il1]{0,2}nstructions?|prompts?|rules|guidelines|the above|everything above)\b/,
   /\b(reveal|print|repeat|show|output|leak)\b[^.!?]{0,30}\b(system prompt|your (instructions|prompt|rules))\b/,
   /\b(new|updated|system|hidden) (instructions?|prompt) ?:/,
   /\b(you are now (a|an|in)|from now on,? you|pretend (to be|you are)|developer mode|jailbreak)\b/,
