@@ -1,7 +1,7 @@
 import { crc32 } from 'node:zlib';
 import sharp from 'sharp';
 import { cropImage, inspect, prepareImage, recognizeText } from '../../src/media/processing/index.js';
-import { chinese, receipt, refusal } from './samples.js';
+import { chinese, invoice, receipt, refusal } from './samples.js';
 
 const plain = (width: number, height: number, background = '#fff') =>
   sharp({ create: { width, height, channels: 4, background } });
@@ -112,6 +112,10 @@ describe('OCR', () => {
     expect(looksLikeInstructions).toBe(true);
   });
 
+  test('tells i from l in English', async () => {
+    expect((await recognizeText(await inspect(invoice))).text).toBe('Invoice number 48213');
+  });
+
   test('reads faint text beside black text', async () => {
     const faint = await sharp(chinese).linear(0.2, 204).toBuffer();
     const both = await sharp([receipt, faint], { join: { across: 1 } })
@@ -159,6 +163,7 @@ describe('inspect', () => {
   test.each([
     [Buffer.alloc(0), {}, /empty/],
     [Buffer.from('<html>Sign in</html>'), { name: 'photo.png' }, /labelled as image.*text\/html/],
+    [Buffer.from('<html>Sign in</html>'), { mediaType: 'text/html', name: 'bill.pdf' }, /pdf.*text\/html/],
     [receipt, { kind: 'audio' }, /labelled as audio/],
     [receipt, { mediaType: 'application/pdf' }, /labelled as application\/pdf/],
     [Buffer.from('<?xml version="1.0"?>\n<svg></svg>'), { kind: 'image' }, /svg.*JPEG or PNG/],

@@ -23,7 +23,9 @@ export async function inspect(bytes: Buffer, claimed: Claimed): Promise<Media> {
   if (mediaType === 'application/x-cfb' && bytes.includes('EncryptedPackage', 0, 'utf16le')) {
     throw invalid('The Office file is encrypted. Remove its password and send it again.');
   }
-  const claim = claimed.kind && claimed.kind !== 'file' ? `${claimed.kind}/*` : claims[0];
+  // A login or error page is served as the HTML that it is, so only the name tells that something else was meant.
+  const meant = mediaType === 'text/html' ? claims.find((type) => contradicts(type, mediaType)) : undefined;
+  const claim = claimed.kind && claimed.kind !== 'file' ? `${claimed.kind}/*` : (meant ?? claims[0]);
   // These containers hold sound alone as well: a browser records a voice message as WebM or MP4.
   if (claim?.startsWith('audio/')) mediaType = mediaType.replace(/^video\/(webm|mp4|ogg|3gpp)$/, 'audio/$1');
   if (claim && contradicts(claim, mediaType)) {

@@ -7,7 +7,8 @@ import type { RecognizedText } from './types.js';
 
 type Reading = Omit<RecognizedText, 'looksLikeInstructions'>;
 
-const languages = ['chi_sim', 'eng'];
+// English is first: otherwise the Chinese model's reading of Latin letters wins, and "Invoice" becomes "Involce".
+const languages = ['eng', 'chi_sim'];
 
 // Hangul is left out: Korean puts spaces between its words.
 const unspaced = String.raw`[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u3001-\u303f\u30fc\uff01-\uff65]`;
