@@ -58,8 +58,8 @@ export function readSource(given: { readonly [Field in keyof AttachmentSource]?:
   if (!given.data && !/^data:/i.test(sent)) return { ...source, url: textIn(sent, 'url', maxUrlLength) };
   const [head = '', labelled] = dataUrlHead.exec(sent) ?? [];
   const encoded = sent.slice(head.length);
-  // Java's MIME encoder and the base64 command break their lines.
-  const data = fromBase64(encoded) ?? fromBase64(encoded.replace(/\s+/g, ''));
+  // Java's MIME encoder and the base64 command break their lines. A space within one is prose, or a + that was lost.
+  const data = fromBase64(encoded) ?? fromBase64(encoded.trim().replace(/[\r\n]\s*/g, ''));
   if (!data) refuse(' is not valid base64, nor a data: URL with ;base64');
   return { ...source, data, mediaType: mediaType ?? textIn(labelled, 'media_type') };
 }

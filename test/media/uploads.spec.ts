@@ -59,6 +59,7 @@ describe('uploads', () => {
     ['an unknown field', () => [{ ...small, mediaType: 'audio/wav' }], 400, /"mediaType".*media_type/],
     ['an unknown type', () => [{ ...small, type: 'hologram' }], 400, /type must be one of/],
     ['bad base64', () => [{ data: 'not base64!' }], 400, /not valid base64/],
+    ['plain text for base64', () => [{ data: 'hello world again' }], 400, /not valid base64/],
     ['a wrong label', () => [{ ...small, type: 'image' }], 400, /labelled as image/],
     ['a missing URL', () => [{ url: gallery.serve('/a', large) + 'x' }], 400, /404/],
     ['too many', () => Array(4).fill(small), 400, /max_count/],
