@@ -4,6 +4,7 @@ import type { ServerResponse } from 'node:http';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { createMcpHandler, Server, WebStandardStreamableHTTPServerTransport } from '@modelcontextprotocol/server';
+import { picture } from '../media/gallery.js';
 import { until } from '../support/client.js';
 import { temporaryDirectory } from '../support/gateway.js';
 import { afterTest, type Received, startAgent, startService } from './harness.js';
@@ -137,6 +138,23 @@ describe.each(['sessions', 'stateless'])('an MCP server over HTTP, %s', (kind) =
     mcp.run = () => ({ ...said('Done.'), structuredContent: { code: 1 } });
     expect((await call('checked')).status).toBe('error');
     expect((await call('unlisted')).text).toContain('There is no tool');
+  });
+
+  it("attaches a tool's media, and a damaged piece does not fail the call", async () => {
+    const { mcp, call, gateway } = await start([tool('t')]);
+    const [chart, table] = [await picture(), Buffer.from('a,b\n1,2\n')];
+    const content = [
+      { type: 'image', data: chart.toString('base64'), mimeType: 'image/png' },
+      { type: 'resource', resource: { uri: 'report:1', blob: table.toString('base64'), mimeType: 'text/csv' } },
+      { type: 'audio', data: 'AAAA', mimeType: 'audio/wav' },
+    ];
+    mcp.run = () => ({ content });
+    const { status, text, run } = await call('t');
+    expect(run.attachments).toMatchObject([{ media_type: 'image/png' }, { media_type: 'text/csv' }]);
+    expect([status, text]).toEqual(['ok', expect.stringMatching(/audio\/wav.*cannot be shown.*labelled as audio/)]);
+    expect(text).toContain(`with the id ${run.attachments[0].id}`);
+    const download = await fetch(gateway.url + run.attachments[0].url);
+    expect(chart.equals(Buffer.from(await download.arrayBuffer()))).toBe(true);
   });
 
   it('never resends a write that may have run, whatever the server hints', async () => {

@@ -108,7 +108,7 @@ class McpProvider implements Provider {
               throw callFailure(error, link);
             }),
         );
-        return readResult(result);
+        return readResult(result, context.media);
       },
     };
   }

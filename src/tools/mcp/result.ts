@@ -1,16 +1,25 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
 import { parseJson, stringifyJson } from '../../core/json.js';
+import type { SessionMedia } from '../../core/media.js';
+import { ToolError } from '../../core/tool.js';
 import type { BackendReply } from '../backend.js';
 import { ObservedFailure } from '../failures.js';
 import { excerpt } from '../result-text.js';
 
-function render(block: ContentBlock): string {
+async function render(block: ContentBlock, media?: SessionMedia): Promise<string> {
   if (block.type === 'text') return block.text;
   if (block.type === 'resource_link') return `[A link to the resource ${block.name}: ${block.uri}]`;
-  if (block.type === 'resource' && 'text' in block.resource) return block.resource.text;
-  const mediaType = block.type === 'resource' ? block.resource.mimeType : block.mimeType;
-  return `[The tool also returned ${block.type} content (${mediaType ?? 'of no type'}), which cannot be shown.]`;
+  const content = block.type === 'resource' ? block.resource : block;
+  if ('text' in content) return content.text;
+  const bytes = Buffer.from('blob' in content ? content.blob : content.data, 'base64');
+  // The tool has done its work, so media that is refused must not make it a failure.
+  const outcome = await media?.attach(bytes, { mediaType: content.mimeType }).then(
+    ({ id }) => `with the id ${id}.`,
+    (error: unknown) => (error instanceof ToolError ? `which cannot be shown. ${error.message}` : undefined),
+  );
+  const what = `${block.type} content (${content.mimeType ?? 'of no type'})`;
+  return `[The tool also returned ${what}, ${outcome ?? 'which cannot be shown.'}]`;
 }
 
 /** Servers repeat structured content as text, and wrap a plain value as `{ result }`. */
@@ -24,10 +33,15 @@ function says(text: string, data: unknown): boolean {
   }
 }
 
-export function readResult({ content, structuredContent, isError }: CallToolResult): BackendReply {
+export async function readResult(
+  { content, structuredContent, isError }: CallToolResult,
+  media: SessionMedia,
+): Promise<BackendReply> {
   const texts = content.flatMap((block) => (block.type === 'text' ? block.text : []));
   const addsData = structuredContent !== undefined && !texts.some((text) => says(text, structuredContent));
-  const value = [...content.map(render), ...(addsData ? [stringifyJson(structuredContent)] : [])].join('\n');
+  const rendered: string[] = [];
+  for (const block of content) rendered.push(await render(block, isError ? undefined : media));
+  const value = [...rendered, ...(addsData ? [stringifyJson(structuredContent)] : [])].join('\n');
   if (!isError) return { value, data: structuredContent ?? texts.join('\n') };
   const cause = new Error('The MCP tool answered with isError');
   throw new ObservedFailure(`The tool reported an error: ${excerpt(value)}`, { cause });
