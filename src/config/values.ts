@@ -7,9 +7,8 @@ const durationHint = 'Write a duration with its unit, such as 500ms, 30s, 5m, 24
 export const duration = z.string({ error: durationHint }).transform((text, context) => {
   const [, amount, unit] = /^(\d+(?:\.\d+)?) ?(ms|s|m|h|d)$/.exec(text.trim().toLowerCase()) ?? [];
   const milliseconds = Math.round(Number(amount) * unitMs[unit as keyof typeof unitMs]);
-  if (milliseconds > 0) return milliseconds;
-  context.addIssue(durationHint);
-  return z.NEVER;
+  if (!(milliseconds > 0)) context.addIssue(durationHint);
+  return milliseconds;
 });
 
 /** A duration that a timer waits for. Node's timers fire at once when given more than 24 days. */

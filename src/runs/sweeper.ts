@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from '../core/logger.js';
-import type { Store, Task } from '../store/store.js';
+import type { Store } from '../store/store.js';
 import type { Background } from './background.js';
 import type { Executor } from './executor.js';
 import { unchanged } from './session/change.js';
@@ -48,7 +48,8 @@ export class Sweeper {
         const [dueBy, limit] = everything ? [Number.MAX_SAFE_INTEGER, Number.MAX_SAFE_INTEGER] : [now, batchSize];
         const tasks = await this.store.takeTasks(dueBy, now + retakeMs, limit);
         everything = outage = false;
-        await Promise.all(tasks.map((task) => this.handle(task)));
+        for (const { id, payload } of tasks) if (payload !== undefined) this.webhooks.deliver({ id, payload });
+        await Promise.all(tasks.filter(({ payload }) => payload === undefined).map(({ id }) => this.wake(id)));
         if (tasks.length === batchSize) continue;
       } catch (error) {
         outage = true;
@@ -58,8 +59,7 @@ export class Sweeper {
     }
   }
 
-  private async handle({ id, payload }: Task): Promise<void> {
-    if (payload !== undefined) return this.webhooks.deliver({ id, payload });
+  private async wake(id: string): Promise<void> {
     try {
       const { session } = await this.executor.update(id, (due, moment) =>
         this.executor.holds(due) ? unchanged(due.record) : wake(due.record, moment),

@@ -3,6 +3,8 @@ import type { Arguments, Caller, ToolContext } from '../core/tool.js';
 
 export interface BackendReply {
   readonly value: unknown;
+  /** The value only names an attachment, so `error_when` has nothing to judge. */
+  readonly isFile?: boolean;
   /** What `error_when` sees, where that is not the value. */
   readonly data?: unknown;
   /** The HTTP status, where there is one. */

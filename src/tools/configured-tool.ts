@@ -78,7 +78,7 @@ export function configuredTool(parts: ToolParts): Tool {
       typeof approval === 'boolean' ? approval : (approval({ args, caller: callerFields(caller) }) ?? true),
     async run(args, context) {
       const reply = await backend.call(args, context);
-      if (errorWhen) checkReply(errorWhen, reply, args);
+      if (errorWhen && !reply.isFile) checkReply(errorWhen, reply, args);
       return reply.value;
     },
   };

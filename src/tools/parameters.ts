@@ -94,7 +94,8 @@ export class ParameterCompiler {
     if (schema.type !== 'object')
       throw new ConfigurationError('Write "type: object", with arguments as its properties');
     try {
-      const isValid = this.ajv.compile(rounded(closed(schema) as Schema));
+      // Ajv resolves a reference to the root, `#`, only in a schema that has an id.
+      const isValid = this.ajv.compile(rounded({ $id: 'arguments', ...(closed(schema) as Schema) }));
       const validate = (args: Arguments): void => {
         if (!isValid(rounded(args))) throw invalidArguments((isValid.errors ?? []).map(describe));
       };

@@ -261,6 +261,12 @@ describe('loading', () => {
     expect(tool.needsApproval(tool.prepare(text, context), context)).toBe(false);
   });
 
+  it('takes a schema that refers to itself', async () => {
+    const tool = await load({ properties: { n: { type: 'number' }, child: { $ref: '#' } } });
+    expect(tool.prepare('{"child":{"n":1}}', context)).toEqual({ child: { n: 1 } });
+    expect(() => tool.prepare('{"child":{"n":"1"}}', context)).toThrow('child.n must be number');
+  });
+
   it('runs a module with its arguments and context', async () => {
     const module = join(directory, 'tool #1.mjs');
     writeFileSync(module, 'export default async ({ n }, { userId }) => ({ n, userId });');

@@ -33,7 +33,7 @@ export class ErrorFilter implements ExceptionFilter {
   }
 
   answer(thrown: unknown, exchange: Exchange): void {
-    const { reply, outgoing, trace, stream } = exchange;
+    const { reply, outgoing, stream } = exchange;
     const error = toGatewayError(thrown);
     const { status, retryAfterMs = 1000 } = error;
     if (!(error instanceof RunError)) this.log(error, exchange);

@@ -1,10 +1,13 @@
 import { stringifyJson } from '../../core/json.js';
 import type { Arguments, Effect, ToolContext } from '../../core/tool.js';
 import { type Backend, fingerprint } from '../backend.js';
+import { attachReturned } from '../returned-media.js';
 import type { HeaderSet } from './header-template.js';
 import type { HttpClient, HttpRequest } from './http-client.js';
 import { readReply } from './reply.js';
 import type { UrlTemplate } from './url-template.js';
+
+const fileTypes = /^(?:(?:image|audio|video)\/(?!svg)[\w.+-]+|application\/(?:pdf|vnd\.openxmlformats[\w.-]+))/i;
 
 /** Where a call's arguments go in its request. Throws a `ToolError` for those that cannot be sent. */
 export type Placement = (args: Arguments) => Pick<HttpRequest, 'path' | 'body'> & { headers?: Record<string, string> };
@@ -56,7 +59,11 @@ export function httpBackend(endpoint: Endpoint, client: HttpClient): Backend {
         signal: context.signal,
       };
       const reply = await client.send(request);
-      return { value: readReply(request, reply), status: reply.status };
+      const { status, truncated } = reply;
+      const [mediaType] = fileTypes.exec(reply.headers['content-type'] ?? '') ?? [];
+      if (!mediaType || status >= 300 || truncated) return { value: readReply(request, reply), status };
+      const value = `[The service returned a file ${await attachReturned(context.media, reply.body, mediaType)}]`;
+      return { value, status, isFile: true };
     },
   };
 }

@@ -2,10 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
 import { parseJson, stringifyJson } from '../../core/json.js';
 import type { SessionMedia } from '../../core/media.js';
-import { ToolError } from '../../core/tool.js';
 import type { BackendReply } from '../backend.js';
 import { ObservedFailure } from '../failures.js';
 import { excerpt } from '../result-text.js';
+import { attachReturned } from '../returned-media.js';
 
 async function render(block: ContentBlock, media?: SessionMedia): Promise<string> {
   if (block.type === 'text') return block.text;
@@ -13,13 +13,7 @@ async function render(block: ContentBlock, media?: SessionMedia): Promise<string
   const content = block.type === 'resource' ? block.resource : block;
   if ('text' in content) return content.text;
   const bytes = Buffer.from('blob' in content ? content.blob : content.data, 'base64');
-  // The tool has done its work, so media that is refused must not make it a failure.
-  const outcome = await media?.attach(bytes, { mediaType: content.mimeType }).then(
-    ({ id }) => `with the id ${id}.`,
-    (error: unknown) => (error instanceof ToolError ? `which cannot be shown. ${error.message}` : undefined),
-  );
-  const what = `${block.type} content (${content.mimeType ?? 'of no type'})`;
-  return `[The tool also returned ${what}, ${outcome ?? 'which cannot be shown.'}]`;
+  return `[The tool also returned ${block.type} content ${await attachReturned(media, bytes, content.mimeType)}]`;
 }
 
 /** Servers repeat structured content as text, and wrap a plain value as `{ result }`. */
