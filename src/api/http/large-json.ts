@@ -24,7 +24,7 @@ function textOf(string: Buffer, contentType: string | undefined): unknown {
   try {
     return JSON.parse(string.toString());
   } catch {
-    return parseBody(string, { 'content-type': contentType });
+    return parseBody(Buffer.from(string), { 'content-type': contentType });
   }
 }
 

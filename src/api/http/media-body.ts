@@ -9,6 +9,7 @@ import { tooLarge } from '../../media/sources.js';
 import { Exchange } from './exchange.js';
 import { inflationFailure, maxBodyBytes, notJson } from './json-body.js';
 import { parseLargeJson } from './large-json.js';
+import { Spool } from './spool.js';
 import { inOwnTick, isMultipart, restOf, UnreadBody } from './unread-body.js';
 import { Valid } from './validation.pipe.js';
 
@@ -22,21 +23,23 @@ class Upload {
   ) {}
 }
 
-async function readJson({ exchange, start: chunks }: Upload, settings: MediaSettings, share: Share): Promise<unknown> {
+async function readJson({ exchange, start }: Upload, settings: MediaSettings, share: Share): Promise<unknown> {
   const limit = bodyLimit(settings);
-  let size = chunks.reduce((total, { length }) => total + length, 0);
-  for await (const chunk of restOf(exchange.incoming)) {
-    if ((size += chunk.length) > limit) throw tooLarge(settings, 'max_request_bytes');
-    chunks.push(chunk);
+  const spool = new Spool(limit);
+  try {
+    for (const chunk of start.splice(0)) spool.add(chunk);
+    for await (const chunk of restOf(exchange.incoming)) {
+      if (!spool.add(chunk)) throw tooLarge(settings, 'max_request_bytes');
+    }
+    let json = spool.view();
+    if ((exchange.header('content-encoding') ?? 'identity') !== 'identity') {
+      json = await promisify(unzip)(json, { maxOutputLength: limit }).catch(inflationFailure);
+    }
+    share.keep(json.length);
+    return await inOwnTick(() => parseLargeJson(json, exchange.header('content-type')));
+  } finally {
+    spool.clear();
   }
-  let json = await inOwnTick(() => Buffer.concat(chunks.splice(0)));
-  if ((exchange.header('content-encoding') ?? 'identity') !== 'identity') {
-    json = await promisify(unzip)(json, { maxOutputLength: limit }).catch(inflationFailure);
-  }
-  share.keep(json.length);
-  const body = await inOwnTick(() => parseLargeJson(json, exchange.header('content-type')));
-  // Whoever gets it decodes its base64 at once.
-  return inOwnTick(() => body);
 }
 
 async function readForm({ incoming }: Exchange, settings: MediaSettings, share: Share): Promise<unknown> {

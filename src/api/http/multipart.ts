@@ -6,6 +6,7 @@ import { GatewayError } from '../../core/errors.js';
 import { isObject, parseJson } from '../../core/json.js';
 import { tooLarge, tooMany } from '../../media/sources.js';
 import { bodyTooLarge, maxBodyBytes, parseBody } from './json-body.js';
+import { Spool } from './spool.js';
 import { inOwnTick, restOf } from './unread-body.js';
 
 /** A part of this name holds the whole query as JSON, as Spring's `@RequestPart` sends an object. */
@@ -15,15 +16,15 @@ const maxFields = 64;
 
 interface Form {
   readonly fields: [name: string, value: string | Buffer][];
-  readonly files: { readonly name?: string; readonly media_type?: string; readonly chunks: Buffer[] }[];
+  readonly files: { readonly name?: string; readonly media_type?: string; readonly spool: Spool }[];
 }
 
 function invalid(problem: string, cause?: unknown): GatewayError {
   return new GatewayError('invalid_request', `The multipart body ${problem}.`, { cause });
 }
 
-function readForm(incoming: IncomingMessage, settings: MediaSettings): Promise<Form> {
-  const limits = { fieldSize: maxBodyBytes + 1, fields: maxFields };
+function readForm(incoming: IncomingMessage, settings: MediaSettings, spools: Spool[]): Promise<Form> {
+  const limits = { fieldSize: maxBodyBytes + 1, fields: maxFields, files: settings.max_count + maxFields };
   return new Promise((resolve, reject) => {
     let parser: busboy.Busboy;
     try {
@@ -44,20 +45,20 @@ function readForm(incoming: IncomingMessage, settings: MediaSettings): Promise<F
       else form.fields.push([name, value]);
     };
     const addFile = (field: string, stream: Readable, { filename, mimeType }: busboy.FileInfo): void => {
-      const chunks: Buffer[] = [];
-      let size = 0;
+      const spool = new Spool(settings.max_bytes);
+      spools.push(spool);
       stream.on('error', broken).on('data', (chunk: Buffer) => {
-        chunks.push(chunk);
-        if ((size += chunk.length) > settings.max_bytes) refuse(tooLarge(settings, 'max_bytes'));
+        if (!spool.add(chunk)) refuse(tooLarge(settings, 'max_bytes'));
         if ((fileBytes += chunk.length) > settings.max_request_bytes) refuse(tooLarge(settings, 'max_request_bytes'));
       });
       stream.on('end', () => {
-        if (field === wholeQuery) return addField(field, Buffer.concat(chunks));
+        const { size } = spool;
+        if (field === wholeQuery) return addField(field, Buffer.from(spool.view()));
         // A browser sends this for a file input that was left empty.
         if (size === 0 && !filename) return;
         if (size === 0) return refuse(invalid('holds an empty file'));
         // text/plain is also what a part without a type is said to be.
-        form.files.push({ name: filename, media_type: mimeType === 'text/plain' ? undefined : mimeType, chunks });
+        form.files.push({ name: filename, media_type: mimeType === 'text/plain' ? undefined : mimeType, spool });
         if (form.files.length > settings.max_count) refuse(tooMany(settings));
       });
     };
@@ -66,6 +67,7 @@ function readForm(incoming: IncomingMessage, settings: MediaSettings): Promise<F
       else addField(name, value);
     });
     parser.on('file', addFile).on('fieldsLimit', () => refuse(invalid(`has more than ${maxFields} fields`)));
+    parser.on('filesLimit', () => refuse(tooMany(settings)));
     parser.on('error', broken).on('close', () => resolve(form));
     source.on('error', refuse).pipe(parser);
   });
@@ -81,9 +83,7 @@ function valueOf(name: string, value: string | Buffer): unknown {
   }
 }
 
-/** A form as the query that it stands for. Every file is an attachment, whatever its part is called. */
-export async function readMultipart(incoming: IncomingMessage, settings: MediaSettings): Promise<object> {
-  const { fields, files } = await readForm(incoming, settings);
+function queryOf({ fields, files }: Form): object {
   const body = new Map<string, unknown>();
   for (const [field = '', sent] of fields) {
     const value = valueOf(field, sent);
@@ -94,10 +94,17 @@ export async function readMultipart(incoming: IncomingMessage, settings: MediaSe
       body.set(name, item);
     }
   }
-  const join = ({ chunks, ...file }: Form['files'][number]): object => ({
-    ...file,
-    data: Buffer.concat(chunks.splice(0)),
-  });
-  const uploads = await inOwnTick(() => files.map(join));
+  const uploads = files.map(({ spool, ...file }) => ({ ...file, data: Buffer.from(spool.view()) }));
   return Object.fromEntries(body.set('attachments', [body.get('attachments') ?? [], uploads].flat()));
+}
+
+/** A form as the query that it stands for. Every file is an attachment, whatever its part is called. */
+export async function readMultipart(incoming: IncomingMessage, settings: MediaSettings): Promise<object> {
+  const spools: Spool[] = [];
+  try {
+    const form = await readForm(incoming, settings, spools);
+    return await inOwnTick(() => queryOf(form));
+  } finally {
+    for (const spool of spools) spool.clear();
+  }
 }
