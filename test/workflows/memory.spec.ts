@@ -134,6 +134,13 @@ describe('without a summary', () => {
     expect(requests('summary')).toHaveLength(1);
   });
 
+  it.each([3900, 4500])('when instructions of %i tokens leave no room for one, turns still end', async (tokens) => {
+    const instructions = `You are a. ${'abc'.repeat(tokens)}`;
+    const { ask, requests } = await talking('The summary.', {}, { instructions });
+    for (const content of ['x'.repeat(300), 'Two.', 'Three.']) expect((await ask(content)).status).toBe(200);
+    expect(requests('summary')).toEqual([]);
+  });
+
   it('is how an agent with memory: trim works', async () => {
     const { talk, requests, latest } = await talking('The summary.', {}, { memory: 'trim' });
     await talk(1, 7);

@@ -13,6 +13,8 @@ const keptWhole = 0.2;
 const readAtMost = 0.7;
 const summaryAtMost = 0.3;
 const maxSummaryTokens = 2000;
+/** In less, no summary is of use. Instructions and tools can also leave less than nothing. */
+const leastRoomTokens = 300;
 const maxResultLength = 2000;
 
 const instructions =
@@ -37,7 +39,7 @@ function transcriptOf(messages: readonly Message[], tokens: number): string {
   const lines = messages.map(lineOf);
   for (let length = tokens * 3; ; length >>= 1) {
     const text = lines.map((line) => line.slice(0, length)).join('\n');
-    if (estimateTokens(text) <= tokens || length === 0) return text;
+    if (estimateTokens(text) <= tokens || length <= 0) return text;
   }
 }
 
@@ -55,7 +57,11 @@ export function recall(scope: Scope, run: Run): History | Promise<History> {
   const { agent, attempt } = scope;
   const history = historyBefore(attempt.tenure.session, run);
   const room = roomOf(agent);
-  const full = history.tokens > room * fullAt && agent.memory === 'summarize' && attempt.journal.entries.length === 1;
+  const full =
+    room >= leastRoomTokens &&
+    history.tokens > room * fullAt &&
+    agent.memory === 'summarize' &&
+    attempt.journal.entries.length === 1;
   return full ? summarise(scope, run, room).then(() => historyBefore(attempt.tenure.session, run)) : history;
 }
 
