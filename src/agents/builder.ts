@@ -6,7 +6,7 @@ import type { RunnableAgent } from '../core/agent.js';
 import { isObject } from '../core/json.js';
 import type { Embedder, Model } from '../core/model.js';
 import type { Tool } from '../core/tool.js';
-import { schemaProblem } from '../output/output-format.js';
+import { keywordProblems, schemaProblem } from '../output/output-format.js';
 import { suggestAmong } from '../tools/sources/names.js';
 import type { Selection } from '../tools/sources/sources.js';
 import type { Toolbox } from '../tools/toolbox.js';
@@ -32,6 +32,7 @@ export interface Supplies {
   /** The tools of all `@Agent` classes, which other agents may list by name. */
   readonly codeTools: readonly Tool[];
   readonly agentNames: readonly string[];
+  readonly drafts: readonly Draft[];
   readonly problems: Problems;
 }
 
@@ -116,21 +117,27 @@ function delegatesOf({ tools }: Draft, { toolbox, codeTools, agentNames }: Suppl
   return agentNames.filter((name) => tools.includes(name) && !isTaken(name));
 }
 
+function checkSchema({ options: { output_schema: schema }, locate }: Draft, problems: Problems): void {
+  if (!schema) return;
+  const unusable = schemaProblem(schema);
+  for (const problem of unusable ? [`This ${unusable}`] : keywordProblems(schema))
+    problems.add(locate(['output_schema']), problem);
+}
+
 export async function buildAgent(draft: Draft, supplies: Supplies): Promise<RunnableAgent | undefined> {
   const { name, options, locate } = draft;
-  const { settings, models, agentNames, problems } = supplies;
+  const { settings, models, drafts, problems } = supplies;
   const wording = instructionsOf(options, settings.directory, locate, problems);
   const delegates = delegatesOf(draft, supplies);
   const custom = await customOf(draft, {
     directory: settings.directory,
-    agentNames,
+    drafts,
     delegates,
     embedderNames: models.names.filter((model) => models.embedder?.(model)),
     problems,
   });
   const tiers = await tiersOf(draft, problems, (model, path) => modelOf(draft, supplies, model, path));
-  const problem = options.output_schema && schemaProblem(options.output_schema);
-  if (problem) problems.add(locate(['output_schema']), `This ${problem}`);
+  checkSchema(draft, problems);
   const model = modelOf(draft, supplies);
   const entries = entriesOf(draft, supplies);
   if (!model) return undefined;

@@ -3,12 +3,15 @@ import type { Callback, ExpressionSource, NodeSettings } from '../config/workflo
 import { ConfigurationError, GatewayError } from '../core/errors.js';
 import { isObject } from '../core/json.js';
 import { importFunction } from '../tools/module-backend.js';
+import { misspellings } from '../tools/policy.js';
 
 type Evaluate = (variables: object) => unknown;
 
 interface Expectation {
   /** The nodes that `steps` will hold. */
   readonly steps?: readonly string[];
+  /** All the fields that a value can have, by its dotted path. Nothing, where they are not known. */
+  readonly fields?: Readonly<Record<string, readonly string[] | undefined>>;
   /** `lenient`: a condition that is tried on outputs of many shapes, so one that errs is false. */
   readonly type?: 'boolean' | 'lenient';
 }
@@ -25,7 +28,7 @@ export class Expressions {
     source: ExpressionSource | undefined,
     path: Path,
     variables: readonly string[],
-    { steps = [], type }: Expectation = {},
+    { steps = [], fields = {}, type }: Expectation = {},
   ): Promise<Evaluate | undefined> {
     if (typeof source !== 'string') return source as Evaluate | undefined;
     const { compileExpression } = await import('../tools/conditions.js');
@@ -36,6 +39,10 @@ export class Expressions {
         place,
         `It can see only the nodes that come before it by "needs", and "${name}" is none. ${suggest(name, steps)}`,
       );
+    }
+    for (const [owner, known] of Object.entries(fields)) {
+      for (const message of known ? misspellings(owner, expression?.fieldsOf(owner) ?? [], known) : [])
+        this.problems.add(place, message);
     }
     return (values) => {
       try {

@@ -89,7 +89,15 @@ export class AgentRegistry {
       [...codeTools, ...delegates].map(({ name }) => name),
       offline,
     );
-    const supplies = { settings, models, toolbox, codeTools, agentNames: drafts.map(({ name }) => name), problems };
+    const supplies = {
+      settings,
+      models,
+      toolbox,
+      codeTools,
+      drafts,
+      agentNames: drafts.map(({ name }) => name),
+      problems,
+    };
     checkNesting(drafts, problems);
     checkPrices(drafts, settings.file.models, models.names[0], problems);
     const agents: RunnableAgent[] = [];

@@ -12,10 +12,11 @@ import { ancestry } from '../workflows/order.js';
 import { askedBy } from './collaboration.js';
 import type { Draft } from './drafts.js';
 import { Expressions } from './expressions.js';
+import { outputFields } from './output-fields.js';
 
 export interface WorkflowSupplies {
   readonly directory: string;
-  readonly agentNames: readonly string[];
+  readonly drafts: readonly Draft[];
   /** Agents that are named where a tool is expected. */
   readonly delegates: readonly string[];
   readonly embedderNames: readonly string[];
@@ -70,7 +71,7 @@ async function buildGraph(
   { options, locate }: Draft,
   nodes: Record<string, NodeSettings>,
   expressions: Expressions,
-  problems: Problems,
+  { drafts, problems }: WorkflowSupplies,
 ): Promise<ReplyFunction> {
   const order = ancestry(nodes, (path, message) => problems.add(locate(['graph', ...path]), message));
   const needed = new Set(Object.values(nodes).flatMap(({ needs }) => needs));
@@ -84,10 +85,12 @@ async function buildGraph(
       });
   }
   const steps = [...order.keys()];
+  const tried = Object.entries(nodes).filter(([name]) => needed.has(name));
   return graph(
     built,
     await expressions.compile(options.stop_when, ['stop_when'], [...nodeVariables, 'output'], {
       steps,
+      fields: outputFields(tried, drafts),
       type: 'lenient',
     }),
   );
@@ -128,7 +131,8 @@ function shapeOf({ options: { pipeline, graph: nodes = {}, debate: contest, revi
 /** What takes the place of the loop in this agent, if anything does. */
 export async function customOf(draft: Draft, supplies: WorkflowSupplies): Promise<RunnableAgent['custom']> {
   const { options, locate } = draft;
-  const { agentNames, delegates, embedderNames, problems } = supplies;
+  const { drafts, delegates, embedderNames, problems } = supplies;
+  const agentNames = drafts.map(({ name }) => name);
   const expressions = new Expressions(supplies.directory, locate, problems);
   const asked = askedBy(draft);
   for (const [agent, path] of asked) {
@@ -148,7 +152,7 @@ export async function customOf(draft: Draft, supplies: WorkflowSupplies): Promis
   }
   const nodes = options.pipeline ? nodesOfPipeline(options.pipeline) : options.graph;
   const reply = nodes
-    ? await buildGraph(draft, nodes, expressions, problems)
+    ? await buildGraph(draft, nodes, expressions, supplies)
     : options.debate
       ? await buildDebate(options.debate, expressions)
       : await expressions.code<ReplyFunction>(options.reply, ['reply']);

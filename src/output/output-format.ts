@@ -4,6 +4,7 @@ import type * as Re2 from '@bufbuild/re2';
 import { Ajv2020, type ErrorObject, type Options, type ValidateFunction } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
 import { LRUCache } from 'lru-cache';
+import { suggest } from '../config/problems.js';
 import { GatewayError } from '../core/errors.js';
 import { isObject, parseJson, stringifyJson } from '../core/json.js';
 import type { OutputSchema } from '../core/turn.js';
@@ -40,6 +41,11 @@ const known = new LRUCache<string, OutputFormat>({ max: schemasPerCompiler });
 let compiler: Ajv2020 | undefined;
 let compiled = 0;
 
+/** Ajv resolves a reference to the root, `#`, only in a schema that it keeps or that has an id. */
+function compilable(schema: OutputSchema): OutputSchema {
+  return rounded({ $id: 'answer', ...schema, $schema: undefined });
+}
+
 function compile(schema: OutputSchema): ValidateFunction {
   if (!compiler || ++compiled % schemasPerCompiler === 0) {
     compiler = new Ajv2020({ ...options, multipleOfPrecision: 6, code: { regExp: linearRegExp } });
@@ -52,8 +58,7 @@ function compile(schema: OutputSchema): ValidateFunction {
   if (keys.length > 0 && !keys.some((key) => Object.hasOwn(keywords, key)))
     throw new Error('it has no keyword; list the fields under "properties", each with its "type"');
   if (schema.$async) throw new Error('$async is not supported');
-  // Ajv resolves a reference to the root, `#`, only in a schema that it keeps or that has an id.
-  return compiler.compile(rounded({ $id: 'answer', ...schema, $schema: undefined }));
+  return compiler.compile(compilable(schema));
 }
 
 function describe({ instancePath, message = 'is invalid', params }: ErrorObject): string {
@@ -128,4 +133,27 @@ export function schemaProblem(schema: OutputSchema): string | undefined {
   } catch (error) {
     return `is not a usable JSON Schema: ${(error as Error).message}`;
   }
+}
+
+/** Of a usable schema. A check ignores a keyword that it does not know, so a misspelt one would let any answer by. */
+export function keywordProblems(schema: OutputSchema): string[] {
+  const unknown: string[] = [];
+  const note = (message: unknown): void =>
+    void unknown.push(...(/(?<=unknown keyword: ").*(?="$)/.exec(String(message)) ?? []));
+  const linter = new Ajv2020({
+    ...options,
+    strictSchema: 'log',
+    allowMatchingProperties: true,
+    validateSchema: false,
+    validateFormats: false,
+    keywords: ['$anchor', 'example'],
+    code: { regExp: linearRegExp },
+    logger: { log: note, warn: note, error: note },
+  });
+  linter.compile(compilable(schema));
+  return unknown
+    .filter((keyword) => !keyword.startsWith('x-'))
+    .map(
+      (keyword) => `JSON Schema has no keyword "${keyword}". ${suggest(keyword, Object.keys(linter.RULES.keywords))}`,
+    );
 }

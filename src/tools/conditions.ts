@@ -78,25 +78,29 @@ function fromResult(value: unknown): unknown {
   return typeof whole === 'bigint' && Number.isSafeInteger(Number(whole)) ? Number(whole) : whole;
 }
 
-/** The names that follow a variable, such as `a` in `steps.a.content` or `steps['a']`. */
-function fieldsOf(node: unknown, variable: string): string[] {
+/** Of `steps.a.content` or `steps['a'].content`, the names `steps`, `a` and `content`. */
+function pathOf({ exprKind: kind }: Partial<Expr> = {}): string[] | undefined {
+  const below = (operand: Expr | undefined, field: string): string[] | undefined => pathOf(operand)?.concat(field);
+  if (kind?.case === 'identExpr') return [kind.value.name];
+  if (kind?.case === 'selectExpr') return below(kind.value.operand, kind.value.field);
+  if (kind?.case !== 'callExpr' || kind.value.function !== '_[_]') return undefined;
+  const key = kind.value.args[1]?.exprKind;
+  const constant = key?.case === 'constExpr' ? key.value.constantKind : undefined;
+  return constant?.case === 'stringValue' ? below(kind.value.args[0], constant.value) : undefined;
+}
+
+/** The names that follow `owner`, which is a variable or a dotted path from one. */
+function fieldsOf(node: unknown, owner: string): string[] {
   if (typeof node !== 'object' || node === null) return [];
-  const { exprKind: kind } = node as Partial<Expr>;
-  const isVariable = (operand?: Expr): boolean =>
-    operand?.exprKind.case === 'identExpr' && operand.exprKind.value.name === variable;
-  if (kind?.case === 'selectExpr' && isVariable(kind.value.operand)) return [kind.value.field];
-  if (kind?.case === 'callExpr' && kind.value.function === '_[_]' && isVariable(kind.value.args[0])) {
-    const key = kind.value.args[1]?.exprKind;
-    if (key?.case === 'constExpr' && key.value.constantKind.case === 'stringValue')
-      return [key.value.constantKind.value];
-  }
-  return Object.values(node).flatMap((child) => fieldsOf(child, variable));
+  const path = pathOf(node);
+  if (path?.slice(0, -1).join('.') === owner) return path.slice(-1);
+  return Object.values(node).flatMap((child) => fieldsOf(child, owner));
 }
 
 export interface Expression {
   /** Gives JSON data, or throws an `Error` that says why it cannot. */
   evaluate(variables: Record<string, unknown>): unknown;
-  fieldsOf(variable: string): string[];
+  fieldsOf(owner: string): string[];
 }
 
 /** Import this module on first use: CEL takes about 18 MB. */
@@ -110,7 +114,7 @@ export function compileExpression(source: string, variableNames: readonly string
       if (isCelError(result)) throw result;
       return fromResult(result);
     },
-    fieldsOf: (variable) => fieldsOf(parsed.expr, variable),
+    fieldsOf: (owner) => fieldsOf(parsed.expr, owner),
   };
 }
 

@@ -249,3 +249,15 @@ it.each([
 ])('refuses %s at load', async (definition, message) => {
   expect(await refusalOf(`flow: { ${definition} }`)).toContain(message);
 });
+
+it.each([
+  ['pipeline: [a, b]', 'output.structured.spamm', 'There is no output.structured.spamm. Did you mean "spam"?'],
+  ['pipeline: [a, b]', "steps.a['structured'].spamm", 'There is no steps.a.structured.spamm.'],
+  ['pipeline: [a, b]', 'output.structure.spam', 'There is no output.structure. Did you mean "structured"?'],
+  ['pipeline: [b, a]', 'output.structured.spam', 'There is no output.structured.spam.'],
+  ['pipeline: [b, a, b]', 'output.structured.spam && steps.a.structured.spam', 'It started.'],
+  ['graph: { x: { tool: lookup }, y: { agent: a, needs: x } }', 'output.structured.any', 'It started.'],
+])('checks the fields that stop_when reads against the schemas: %s, %s', async (nodes, condition, message) => {
+  const a = 'a: { output_schema: { properties: { spam: { type: boolean } } } }';
+  expect(await refusalOf(`{ flow: { ${nodes}, stop_when: "${condition}" }, ${a} }`)).toContain(message);
+});

@@ -52,6 +52,17 @@ describe('structured output', () => {
     expect(json(requests('a').at(-1)) + (await gateway.get('/sessions/s/messages')).text).not.toContain('It is low.');
   });
 
+  it('is asked for again with the whole question, when the window is full of earlier turns', async () => {
+    const { ask, requests } = await setUp({
+      agents: shaped({ memory: 'trim', tools: [] }),
+      parts: { a: inTurn(low, low, 'It is low.', low) },
+      model: { context_window: 4000 },
+    });
+    for (const number of [1, 2, 3]) await ask(`${'clause '.repeat(700)}End of contract ${number}.`);
+    expect(requests('a').at(-1).messages.at(-1).content).toContain('cannot be used');
+    expect(json(requests('a').at(-1))).toContain('End of contract 3.');
+  });
+
   it('fails for good after output_retries', async () => {
     const { ask, upstream } = await setUp({ agents: shaped({ output_retries: 1 }), parts: { a: '[]' } });
     const { body } = await ask();
@@ -99,6 +110,22 @@ describe('a schema', () => {
       expect((await ask('Go.', { output_schema })).body.message).toContain('output_schema is not a usable JSON Schema');
     expect(upstream.requests).toEqual([]);
     expect(await refusalOf({ a: { output_schema: unusable[1] } })).toContain('not a usable JSON Schema');
+  });
+
+  it.each([
+    [{ type: 'object', requierd: ['risk'] }, '"requierd". Did you mean "required"?'],
+    [{ properties: { risks: { items: { enums: ['low'] } } } }, '"enums". Did you mean "enum"?'],
+  ])("of an agent's own may not have an unknown keyword, as a request's may: %j", async (output_schema, message) => {
+    expect(await refusalOf({ a: { output_schema } })).toContain(message);
+    const { ask } = await setUp({ parts: { a: low } });
+    expect((await ask('Go.', { output_schema })).status).toBe(200);
+  });
+
+  it("of an agent's own may have annotations, any format and any name for a field", async () => {
+    const risk = { $anchor: 'risk', type: 'string', format: 'grade', example: 'low', 'x-order': 1 };
+    expect(await refusalOf({ a: { output_schema: { properties: { risk }, default: { any: 1 } } } })).toBe(
+      'It started.',
+    );
   });
 
   it('may refer to itself', async () => {
