@@ -18,7 +18,8 @@ const withGapNotice = byIdentity((first: Message): Message => ({ ...first, block
 function splitTurns(messages: readonly Message[]): Turn[] {
   const turns: Message[][] = [];
   for (const message of messages) {
-    if (message.role === 'user' || turns.length === 0) turns.push([]);
+    // When the gateway asks for a better answer, the question is still the current one.
+    if ((message.role === 'user' && message.sender !== 'gateway') || turns.length === 0) turns.push([]);
     turns.at(-1)?.push(message);
   }
   return turns;
