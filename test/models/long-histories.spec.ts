@@ -49,6 +49,35 @@ it('sends a growing, branching or trimmed history as if it had never seen any of
   fc.assert(sameAsNew, { seed: 1, numRuns: 15 });
 });
 
+it.each(['generic', 'openai', 'mistral'])(
+  'gives each of several sessions the plain rendering of its history, and never changes a body in flight (%s)',
+  (preset) => {
+    const settings = modelSchema.parse({ base_url: 'http://localhost/v1', model: 'm', dialect: { preset } });
+    const writer = () => new RequestBody('main', settings, resolveDialect(settings));
+    const render = (body: RequestBody, messages: Message[]) =>
+      [body.render({ instructions: 'Help.', messages, tools: [] } as any, false)].flat();
+    const plain = Object.assign(writer() as any, { split: (rest: Message[]) => ({ rest }) });
+    const move = fc.constantFrom(...Object.keys(turns), 'plain', 'tool', 'tool', 'fork', 'edit');
+    const moves = fc.array(fc.tuple(fc.nat(2), move), { minLength: 120, maxLength: 160 });
+
+    const sameAsPlain = fc.property(moves, (list) => {
+      const cached = writer();
+      const sessions: Message[][] = [[], [], []];
+      const bodies = list.map(([session, name], count) => {
+        const history = sessions[session]!;
+        if (name === 'fork') sessions[session] = sessions[(session + 1) % 3]!;
+        else if (name === 'edit') sessions[session] = [user(`First ${count}.`), ...history.slice(1)];
+        else sessions[session] = [...history, user(`Turn ${count} of ${session}.`), ...turns[name]!().slice(1)];
+        const messages = [...sessions[session], user('Now?')];
+        return { sent: render(cached, messages), wanted: render(plain, messages).join('') };
+      });
+      expect(bodies.some(({ sent }) => sent.length > 1)).toBe(true);
+      for (const { sent, wanted } of bodies) expect(sent.join('')).toBe(wanted);
+    });
+    fc.assert(sameAsPlain, { seed: 1, numRuns: 10 });
+  },
+);
+
 it('works through each settled message once, however many turns follow', () => {
   let seen = 0;
   const split = bySettledTurns((_earlier, more) => (seen += more.length));
