@@ -36,7 +36,7 @@ class GeneratedClientTest {
     assertEquals(waiting.getRunId(), agents.query(query, "alice", "key-1").getData().getRunId());
 
     DecisionRequest approve = new DecisionRequest().decision("approve");
-    Run done = client.buildClient(ApprovalsApi.class).decide(approval.getId(), approve, "manager").getData();
+    Run done = client.buildClient(ApprovalsApi.class).decide(approval.getId(), approve, "manager", (String) null).getData();
     assertEquals("已退款", done.getContent());
     assertNotNull(done.getFinishedAt());
 
