@@ -22,11 +22,21 @@ const rolesByRoute: Record<string, string[]> = {
   'GET /approvals/:id': ['approve'],
   'POST /approvals/:id': ['approve'],
   'GET /audit': ['admin'],
+  'GET /runs/:id/attachments/:attachment_id': ['invoke', 'admin'],
+  'POST /v1/chat/completions': ['invoke'],
+  'GET /v1/models': everyRole,
+  'GET /v1/models/:id': everyRole,
+  'POST /mcp': ['invoke'],
+  'GET /mcp': ['invoke'],
+  'DELETE /mcp': ['invoke'],
+  'POST /a2a': everyRole,
+  'POST /a2a/:agent': everyRole,
 };
-const openRoutes = /^GET \/(health\/(live|ready)$|openapi\.json$|docs)/;
+// A2A clients read the card to learn how to authenticate. Without credentials it names no agent.
+const openRoutes = /^GET \/(health\/(live|ready)$|openapi\.json$|docs|(a2a\/:agent\/)?\.well-known\/agent-card\.json$)/;
 
 describe('roles', () => {
-  it('guard every route that the server has, except health and documentation', async () => {
+  it('guard every route that the server has, except health, documentation and the agent card', async () => {
     const routes: string[] = [];
     const listen = ({ fastify }: any) =>
       fastify.addHook('onRoute', ({ method, url }: any) =>
