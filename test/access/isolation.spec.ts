@@ -88,7 +88,7 @@ describe.each(stores)('on the $name store', (store) => {
     const { run_id, pending } = (await alice.query(question)).data;
     const ids: Record<string, string> = { runs: run_id, sessions: 'one', approvals: pending[0].id };
 
-    for (const route of Object.keys(rolesByRoute).filter((one) => one.includes(':id'))) {
+    for (const route of Object.keys(rolesByRoute).filter((one) => /(runs|sessions|approvals)\/:id/.test(one))) {
       const [method, path] = route.split(' ');
       const kind = path.split('/')[1];
       if (kind === 'approvals' && !approvalsToo) continue;
