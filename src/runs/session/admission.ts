@@ -45,10 +45,7 @@ export interface Request {
 }
 
 /** What an `Idempotency-Key` led to. It outlives the key's claim for as long as the session lives. */
-interface KeyDocument {
-  readonly runId: string;
-  readonly fingerprint: string;
-}
+type KeyDocument = readonly [runId: string, fingerprint: string];
 
 export interface Admission extends Change {
   readonly runId: string;
@@ -109,9 +106,9 @@ function findByKey(
   { hash, claimedAt = Infinity }: NonNullable<Request['key']>,
   moment: Moment,
 ): Run | undefined {
-  const earlier = moment.document(documentNames.key(hash)) as KeyDocument | undefined;
-  if (earlier && earlier.fingerprint !== run.fingerprint) throw keyReused();
-  if (earlier) return findRun(record, earlier.runId, moment.document);
+  const [runId, fingerprint] = (moment.document(documentNames.key(hash)) as KeyDocument | undefined) ?? [];
+  if (runId && fingerprint !== run.fingerprint) throw keyReused();
+  if (runId) return findRun(record, runId, moment.document);
   if (claimedAt <= (record.erasedAt ?? 0)) {
     const message = 'The run of this Idempotency-Key was deleted with its session. Use a new key to ask again.';
     throw new GatewayError('run_deleted', message);
@@ -209,7 +206,7 @@ function answer(
 
 function admitted(change: Change, runId: string, { key, run }: Request): Admission {
   if (!key) return { ...change, runId, as: 'admitted' };
-  const document: KeyDocument = { runId, fingerprint: run.fingerprint };
+  const document: KeyDocument = [runId, run.fingerprint];
   const keyed = withDocument(withRecord(change, { keyed: true }), documentNames.key(key.hash), document);
   return { ...keyed, runId, as: 'admitted' };
 }

@@ -64,7 +64,9 @@ export function withDocument(change: Change, name: string, value: unknown): Chan
 export function findRun(record: SessionRecord, runId: string, document: Moment['document']): Run | undefined {
   const unfinished = record.runs.find((run) => run.id === runId);
   if (unfinished) return unfinished;
-  return record.latest?.id === runId ? record.latest : (document(documentNames.run(runId)) as Run | undefined);
+  if (record.latest?.id === runId) return record.latest;
+  const stored = document(documentNames.run(runId)) as Omit<Run, 'id'> | undefined;
+  return stored && { ...stored, id: runId };
 }
 
 export function hasLiveLease({ lease }: SessionRecord, { now, onlyHolder }: Moment): boolean {

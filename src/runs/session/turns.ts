@@ -130,11 +130,10 @@ export function end(change: Change, runId: string, outcome: Partial<Run>, now: n
     doubts: doubtsAfter(record, run),
     watched: next && record.watched,
   };
-  const stored = withDocument(
-    { ...change, record: after, ended: [...change.ended, ended] },
-    documentNames.run(runId),
-    ended,
-  );
+  const stored = withDocument({ ...change, record: after, ended: [...change.ended, ended] }, documentNames.run(runId), {
+    ...ended,
+    id: undefined,
+  });
   return started ? stored : withDocument(stored, documentNames.question(runId), null);
 }
 
