@@ -47,7 +47,7 @@ export function accountsOf(settings: LimitSettings): (payer: Payer) => Account |
   }
 
   return (payer) => {
-    const key = JSON.stringify([payer.tenant, payer.userId]);
+    const key = `${payer.tenant.length} ${payer.tenant}${payer.userId ?? ''}`;
     const dayEnd = endOfDay(Date.now());
     let account = accounts.get(key);
     if (account?.dayEnd !== dayEnd) accounts.set(key, (account = open(payer, dayEnd)));

@@ -21,20 +21,23 @@ export class Spending {
   }
 
   total(group: string, name: string): number {
-    return (this.readings.get(name)?.total ?? 0) + this.owed(group, name);
+    return (this.readings.peek(name)?.total ?? 0) + this.owed(group, name);
   }
 
   isFresh(name: string): boolean {
-    return performance.now() - (this.readings.get(name)?.at ?? -Infinity) < freshMs;
+    return performance.now() - (this.readings.peek(name)?.at ?? -Infinity) < freshMs;
   }
 
   note(name: string, total: number): void {
-    this.readings.set(name, { total, at: performance.now() });
+    const reading = this.readings.get(name);
+    if (reading) [reading.total, reading.at] = [total, performance.now()];
+    else this.readings.set(name, { total, at: performance.now() });
   }
 
   add(group: string, { name, add, ttlMs }: Counter): void {
-    const counters = this.unsent.get(group) ?? new Map<string, Counter>();
-    this.unsent.set(group, counters.set(name, { name, add: add + this.owed(group, name), ttlMs }));
+    let counters = this.unsent.get(group);
+    if (!counters) this.unsent.set(group, (counters = new Map<string, Counter>()));
+    counters.set(name, { name, add: add + (counters.get(name)?.add ?? 0), ttlMs });
     this.timer ??= setTimeout(() => void this.flush(), flushMs).unref();
   }
 
@@ -70,7 +73,7 @@ export class Spending {
   /** An amount that is on its way counts as part of the reading. */
   private shift(counters: readonly Counter[], sign: 1 | -1): void {
     for (const { name, add } of counters) {
-      const reading = this.readings.get(name);
+      const reading = this.readings.peek(name);
       if (reading) reading.total += sign * add;
     }
   }
