@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Quotas } from '../access/quotas.js';
 import type { Agents } from '../core/agent.js';
 import { GatewayError } from '../core/errors.js';
@@ -11,6 +12,7 @@ import type { Background } from './background.js';
 import type { Executor, Started } from './executor.js';
 import type { Follower } from './follower.js';
 import { keyOf } from './ids.js';
+import { hasWrites } from './journal/entries.js';
 import { admitWithMedia } from './media/admission.js';
 import { type Query, requestOf } from './query.js';
 import { RunError } from './run-error.js';
@@ -21,6 +23,8 @@ import { type RunState, type Session, stateOf } from './session/session.js';
 import { cancel } from './session/turns.js';
 import { markReplied } from './session/upkeep.js';
 import type { Sessions } from './sessions.js';
+
+const replyNoteMs = 200;
 
 export interface AskServices {
   readonly store: Store;
@@ -43,7 +47,12 @@ export async function ask(services: AskServices, query: Query, attendance: Atten
   const request = requestOf(query, services.current().agents, attendance, sources);
   attendance.asked = true;
   attendance.keyless = !request.key;
-  const { session, change, execution } = await admitRequest(services, request, attendance, sources);
+  let admission = await admitRequest(services, request, attendance, sources);
+  if (attendance.keyless && awaitsNote(admission)) {
+    await sleep(replyNoteMs);
+    admission = await admitRequest(services, request, attendance, sources);
+  }
+  const { session, change, execution } = admission;
   const { runId, as } = change;
   const admitted = unfinishedIn(session, runId);
   if (as === 'blocked' && admitted) {
@@ -73,9 +82,14 @@ export async function ask(services: AskServices, query: Query, attendance: Atten
   // The stream that this request repeats was closed, which cancelled the run that it had joined.
   if (as === 'joined' && admitted && state.run.cancel === 'left' && isFinished(state.run))
     return ask(services, query, attendance);
+  if (state.run.replied) return state;
   // The reply goes out even if this fails: it may have been stored, and a retry would then be a new turn.
-  if (!state.run.replied)
-    await sessions.update(session.key, ({ record }) => markReplied(record, runId, true)).catch(() => undefined);
+  const noteReply = (): Promise<unknown> =>
+    sessions.update(session.key, ({ record }) => markReplied(record, runId, true)).catch(() => undefined);
+  // A crash between the note and the reply would make the retry repeat these writes, so the reply goes first.
+  if (attendance.keyless && state.run.status === 'completed' && hasWrites(state.entries))
+    setImmediate(() => void noteReply());
+  else await noteReply();
   return state;
 }
 
@@ -85,6 +99,14 @@ export async function abandon(sessions: Sessions, runId: string): Promise<void> 
     const waits = record.runs.some(({ id, status }) => id === runId && status === 'waiting');
     return waits ? unchanged(record) : cancel(unchanged(record), runId, 'left', moment);
   });
+}
+
+/** The same words as a run whose reply may have gone out a moment ago, with the note of that still on its way. */
+function awaitsNote({ change, session }: Started<Admission>): boolean {
+  const { latest } = session.record;
+  if (change.as !== 'joined' || latest?.id !== change.runId || latest.status !== 'completed' || latest.replied)
+    return false;
+  return hasWrites(stateOf(session, latest).entries);
 }
 
 function unfinishedIn(session: Session, runId: string): RunState | undefined {

@@ -22,7 +22,8 @@ export function checkHistory(tally: Tally, callers: Caller[], histories: Map<str
     const own = questions.filter(({ content }) => JSON.parse(content).id === id);
     for (const { run_id: runId } of own.slice(0, -1)) {
       const cause = lostReply(caller, runs.get(runId));
-      if (!cause) tally.violation('turn duplicated', `${id}: ${runId}`);
+      const evidence = { keyed: caller.turn.keyed, run: runs.get(runId)?.finished_at, attempts: caller.unanswered };
+      if (!cause) tally.violation('turn duplicated', `${id}: ${runId} ${JSON.stringify(evidence)}`);
       else {
         tally.count(`keyless turns run again after a reply lost on its way: ${cause}`);
         repeats.set(id, (repeats.get(id) ?? 0) + 1);
