@@ -9,6 +9,7 @@ import { isConversation, isPause, type ReplyEntry, usageOf } from './journal/ent
 import { type AttachmentView, madeIn } from './media/views.js';
 import { type Decision, isFinished, type RunStatus } from './session/record.js';
 import type { RunState } from './session/session.js';
+import type { SourceView } from './sources.js';
 import { stageViews, type StageView, usageView, type UsageView } from './stage-views.js';
 import type { Question } from './toolset/ask-user.js';
 import { reasoningOf } from './toolset/invoke.js';
@@ -24,7 +25,7 @@ export interface RunView {
   readonly content: string | null;
   readonly attachments: readonly AttachmentView[];
   readonly structured: object | null;
-  readonly sources: readonly object[];
+  readonly sources: readonly SourceView[];
   readonly tool_calls: readonly ToolCallView[];
   readonly pending: readonly PauseView[];
   readonly steps: readonly StageView[];

@@ -4,6 +4,7 @@ import type { SessionStateView } from '../../runs/reader.js';
 import type { MessageView } from '../../runs/transcript.js';
 import type { PauseView, RunView, ToolCallView } from '../../runs/views.js';
 import { AttachmentDto } from './attachments.js';
+import { SourceDto } from './sources.js';
 
 // These classes only describe replies for the OpenAPI document. Open sets are strings, so that old clients keep working.
 const Text = (description?: string): PropertyDecorator => ApiProperty({ type: String, description });
@@ -84,7 +85,7 @@ export class RunDto implements RunView {
   @TextOrNull('The answer.') content!: string | null;
   @ApiProperty({ type: [AttachmentDto], description: 'What its tools made.' }) attachments!: AttachmentDto[];
   @ApiPropertyOptional({ ...freeForm, nullable: true }) structured!: object | null;
-  @ApiProperty({ type: 'array', items: freeForm }) sources!: object[];
+  @ApiProperty({ type: [SourceDto] }) sources!: SourceDto[];
   @ApiProperty({ type: [ToolCallDto] }) tool_calls!: ToolCallDto[];
   @ApiProperty({ type: [ApprovalDto] }) pending!: ApprovalDto[];
   @ApiProperty({ type: [StageDto] }) steps!: StageDto[];
@@ -96,7 +97,8 @@ export class RunDto implements RunView {
   @TimeOrNull() finished_at!: string | null;
   @ApiPropertyOptional({ type: RunErrorDto }) error!: RunErrorDto | null;
   @ApiProperty({ type: UsageDto }) usage!: UsageDto;
-  @ApiProperty({ type: Boolean, description: "The content is the agent's fallback reply." }) degraded!: boolean;
+  @ApiProperty({ type: Boolean, description: 'A fallback reply, or an answer made without some knowledge or tools.' })
+  degraded!: boolean;
 }
 
 @ApiSchema({ name: 'MessageToolCall' })
@@ -116,6 +118,7 @@ export class MessageDto implements MessageView {
   @Text() run_id!: string;
   @TextOrNull("Of a message between a workflow's agents.") stage!: string | null;
   @Time() created_at!: string;
+  @ApiProperty({ type: [SourceDto], description: "Of an answer: its run's." }) sources!: SourceDto[];
   @ApiProperty({ type: [MessageToolCallDto] }) tool_calls!: MessageToolCallDto[];
   @TextOrNull() tool_call_id!: string | null;
   @TextOrNull(`Of a tool's result: ${toolStatuses}`) status!: MessageView['status'];
