@@ -147,6 +147,7 @@ export async function buildAgent(draft: Draft, supplies: Supplies): Promise<Runn
     name,
     description: options.description,
     internal: options.internal,
+    tracing: options.tracing,
     ...wording,
     custom,
     tiers,

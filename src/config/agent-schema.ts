@@ -47,6 +47,7 @@ const fields = {
   max_tool_result_bytes: numeric(z.number().int().positive().max(maxResultBytes)).default(1024 * 1024),
   fallback_reply: text.optional(),
   internal: flag.default(false),
+  tracing: flag.default(true),
   ask_user: flag.default(false),
   on_tool_errors: choice('fail', 'ask_user').default('fail'),
   ...workflowFields,

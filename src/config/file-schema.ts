@@ -7,7 +7,7 @@ import { mediaSchema } from './media-schema.js';
 import { modelSchema } from './model-schema.js';
 import { nacosSchema } from './nacos-schema.js';
 import { toolName, toolSchema } from './tool-schema.js';
-import { count, duration, timeout } from './values.js';
+import { count, duration, flag, timeout } from './values.js';
 
 export const webhookEvents = ['approval.requested', 'approval.resolved', 'question.asked', 'run.finished'] as const;
 
@@ -52,6 +52,11 @@ export const fileSchema = z.strictObject({
   limits: limitsSchema,
   audit: auditSchema,
   masking: maskingSchema,
+  studio: flag.default(true),
+  metrics: z.strictObject({ public: flag.default(false) }).prefault({}),
+  monitor: z
+    .strictObject({ enabled: flag.default(false), dir: text.default('monitor'), keep: duration.prefault('7d') })
+    .prefault({}),
 });
 
 /** The checked gateway.yaml, with defaults filled in and durations in milliseconds. */

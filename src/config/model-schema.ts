@@ -132,6 +132,7 @@ export const modelSchema = z
     headers: headers.default({}),
     params: params.default({}),
     price: z.strictObject({ input: pricePerMillion, output: pricePerMillion }).optional(),
+    tracing: flag.default(true),
     dialect: dialect.default({}),
     /** The most texts and tokens in one request for embeddings. */
     embedding: z

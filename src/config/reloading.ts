@@ -29,7 +29,7 @@ export function settingsReader(): () => Settings {
   };
 }
 
-function differences(name: string, one: object = {}, other: object = {}): string[] {
+function differences(name: string, one: object | boolean = {}, other: object | boolean = {}): string[] {
   const values = new Map(Object.entries(other));
   const keys = Object.entries(one).filter(([key, value]) => !isDeepStrictEqual(value, values.get(key)));
   return keys.length ? keys.map(([key]) => `${name}.${key}`) : isDeepStrictEqual(one, other) ? [] : [name];

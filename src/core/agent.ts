@@ -46,6 +46,8 @@ export interface RunnableAgent {
   readonly description: string;
   /** Callers can neither see nor ask it. */
   readonly internal: boolean;
+  /** False keeps what it reads and says out of monitor files and spans. */
+  readonly tracing: boolean;
   readonly instructions: string;
   readonly model: Model;
   /** The same array until the tools change. */

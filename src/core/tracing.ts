@@ -1,4 +1,6 @@
+import type { Message } from './messages.js';
 import { randomHex } from './random.js';
+import type { Arguments } from './tool.js';
 import type { Usage } from './usage.js';
 
 /** A place in a W3C trace. `spanId` is absent when the trace starts here. */
@@ -18,7 +20,12 @@ export interface SpanScope {
   readonly agent: string;
 }
 
-export type Operation =
+export type Operation = Work & {
+  /** False keeps its content, and that of everything below it, from every tracer. */
+  readonly tracing?: boolean;
+};
+
+type Work =
   | { readonly kind: 'agent' }
   /** One upstream's call, with its retries. `model` is the upstream's name for it. */
   | {
@@ -30,7 +37,8 @@ export type Operation =
     }
   /** Turning messages into an upstream's request. */
   | { readonly kind: 'format'; readonly model: string }
-  | { readonly kind: 'tool'; readonly tool: string; readonly callId: string };
+  | { readonly kind: 'tool'; readonly tool: string; readonly callId: string }
+  | { readonly kind: 'retrieval'; readonly base: string; readonly topK?: number };
 
 /** How an operation ended. It holds no text of prompts, answers, arguments or results. */
 export interface SpanOutcome {
@@ -43,10 +51,19 @@ export interface SpanOutcome {
   readonly firstTokenMs?: number;
 }
 
+/** What went into an agent or a model and what came out, or a tool's arguments and result. */
+export type SpanContent =
+  | { readonly instructions?: string; readonly input: readonly Message[]; readonly output?: Pick<Message, 'blocks'> }
+  | { readonly arguments: Arguments; readonly result: string };
+
+export type EndSpan = (outcome: SpanOutcome, content?: SpanContent) => void;
+
 /** Observes operations. Any number of tracers can be installed; all see the same spans. */
 export interface Tracer {
   /** Called when an operation starts. The function that it returns is called when the operation ends. */
-  start(span: Span): (outcome: SpanOutcome) => void;
+  start(span: Span): EndSpan;
+  /** Only a tracer that says so is given content, and then masked. */
+  readonly readsContent?: boolean;
   /** Whether to record a run that continues this context. Tools get the decision in their `traceparent`. */
   samples?(caller: TraceContext): boolean;
 }
@@ -56,7 +73,8 @@ export class Span implements TraceContext {
   readonly spanId = randomHex(16);
   readonly sampled: boolean;
   readonly state?: string;
-  readonly end: (outcome: SpanOutcome) => void;
+  readonly confidential: boolean;
+  readonly end: EndSpan;
 
   constructor(
     private readonly tracer: Tracer,
@@ -67,6 +85,7 @@ export class Span implements TraceContext {
     this.traceId = parent.traceId;
     this.sampled = parent instanceof Span ? parent.sampled : (tracer.samples?.(parent) ?? parent.sampled);
     this.state = parent.state;
+    this.confidential = operation.tracing === false || (parent instanceof Span && parent.confidential);
     this.end = tracer.start(this);
   }
 

@@ -35,7 +35,7 @@ export class Models {
     custom: readonly Model[],
     private readonly logger: Logger,
   ) {
-    for (const model of custom) this.addCustom(model, settings[model.name]?.price);
+    for (const model of custom) this.addCustom(model, settings[model.name] ?? defaultPolicy);
     for (const [name, entry] of Object.entries(settings)) {
       if (!this.upstreams.has(name)) this.addConfigured(name, entry);
     }
@@ -65,7 +65,7 @@ export class Models {
     this.embedders.set(name, batchingEmbedder(embed, settings.embedding));
   }
 
-  private addCustom(model: Model, price: Policy['price']): void {
+  private addCustom(model: Model, { price, tracing }: Policy): void {
     const { name, contextWindow, accepts } = model;
     if (this.upstreams.has(name)) throw new ConfigurationError(`Two model classes are named "${name}". Rename one.`);
     if (!name || !(contextWindow > 0)) {
@@ -73,7 +73,7 @@ export class Models {
     }
     const operation: Operation = { kind: 'model', model: name, provider: 'custom' };
     const source = { generate: adaptCustomModel(model), limits: { contextWindow }, accepts, operation };
-    this.add(name, source, { ...defaultPolicy, price });
+    this.add(name, source, { ...defaultPolicy, price, tracing });
   }
 
   private add(name: string, source: Source, policy: Policy): Safeguards {

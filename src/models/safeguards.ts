@@ -9,7 +9,7 @@ import { type Measured, withSpan } from './span.js';
 
 export type Policy = Pick<
   ModelSettings,
-  'breaker' | 'retries' | 'max_concurrency' | 'max_queue' | 'price' | 'fallback'
+  'breaker' | 'retries' | 'max_concurrency' | 'max_queue' | 'price' | 'fallback' | 'tracing'
 >;
 
 /** The wrappers of one upstream. All its endpoints share the breaker and the queue. */
@@ -32,8 +32,9 @@ export class Safeguards {
     operation: Operation,
     adjust = (send: Send<Request, Reply>) => send,
   ): Send<Request, Reply> {
-    const { retries, price } = this.policy;
-    return withSpan(adjust(withRetries(this.queue.guard(this.breaker.guard(attempt)), retries)), operation, price);
+    const { retries, price, tracing } = this.policy;
+    const guarded = adjust(withRetries(this.queue.guard(this.breaker.guard(attempt)), retries));
+    return withSpan(guarded, { ...operation, tracing }, price);
   }
 
   close(): void {

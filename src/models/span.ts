@@ -1,8 +1,8 @@
 import type { ModelSettings } from '../config/model-schema.js';
 import { GatewayError } from '../core/errors.js';
-import type { Operation } from '../core/tracing.js';
+import type { Operation, SpanContent } from '../core/tracing.js';
 import type { Usage } from '../core/usage.js';
-import type { Answer, Send, UpstreamCall } from './call.js';
+import type { Answer, Call, Send, UpstreamCall } from './call.js';
 
 type Price = ModelSettings['price'];
 
@@ -12,6 +12,14 @@ export type Measured = Pick<Answer, 'usage'> & Partial<Pick<Answer, 'finish' | '
 export function priced(usage: Usage, price: Price): Usage {
   if (!price) return usage;
   return { ...usage, cost: (usage.inputTokens * price.input + usage.outputTokens * price.output) / 1_000_000 };
+}
+
+/** Only a chat has any. */
+function contentOf(
+  { instructions, messages }: Partial<Call>,
+  { blocks }: Partial<Answer> = {},
+): SpanContent | undefined {
+  return messages && { instructions, input: messages, output: blocks && { blocks } };
 }
 
 /** Opens one span around a call and its retries, and puts a price on its usage. */
@@ -26,12 +34,13 @@ export function withSpan<Request extends UpstreamCall, Reply extends Measured>(
       const reply = await next({ ...call, span });
       const { finish: status, responseModel, firstTokenMs } = reply;
       const usage = priced(reply.usage, price);
-      span?.end({ status, usage, responseModel, firstTokenMs });
+      span?.end({ status, usage, responseModel, firstTokenMs }, contentOf(call, reply));
       return price ? { ...reply, usage } : reply;
     } catch (error) {
       const { aborted } = call.signal;
       const cause: unknown = aborted ? call.signal.reason : error;
-      span?.end({ error: cause instanceof GatewayError ? cause.error : aborted ? 'aborted' : 'internal_error' });
+      const name = cause instanceof GatewayError ? cause.error : aborted ? 'aborted' : 'internal_error';
+      span?.end({ error: name }, contentOf(call));
       throw error;
     }
   };

@@ -14,6 +14,8 @@ export function spanName({ operation, scope }: Span): string {
       return `format ${operation.model}`;
     case 'tool':
       return `execute_tool ${short(operation.tool)}`;
+    case 'retrieval':
+      return `retrieval ${operation.base}`;
   }
 }
 
@@ -52,6 +54,11 @@ export function spanAttributes({ operation, scope }: Span, outcome: SpanOutcome)
       attributes['gen_ai.tool.name'] = short(operation.tool);
       attributes['gen_ai.tool.call.id'] = short(operation.callId);
       if (status) attributes['agent_gateway.status'] = status;
+      break;
+    case 'retrieval':
+      attributes['gen_ai.operation.name'] = 'retrieval';
+      attributes['gen_ai.data_source.id'] = operation.base;
+      if (operation.topK) attributes['gen_ai.retrieval.top_k'] = operation.topK;
       break;
     case 'format':
       break;

@@ -51,7 +51,8 @@ export class Execution {
     const { tenant, userId, id: sessionId } = session.record;
     const state = stateOf(session, run);
     const scope = { tenant, userId, sessionId, runId: run.id, agent: run.agent };
-    this.span = new Span(services.tracer, scope, { kind: 'agent' }, attendance?.trace ?? run.trace);
+    const tracing = services.current().agents.find(run.agent)?.tracing ?? false;
+    this.span = new Span(services.tracer, scope, { kind: 'agent', tracing }, attendance?.trace ?? run.trace);
     this.tenure = new Tenure(services.sessions, session, token, this);
     this.journal = new Journal(state.entries, (entries) => this.write(entries));
     attendance?.show(state);

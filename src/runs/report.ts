@@ -2,7 +2,7 @@ import type { GatewayError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
 import { resultOf } from '../core/messages.js';
 import type { Span } from '../core/tracing.js';
-import { type Entry, usageOf } from './journal/entries.js';
+import { type Entry, type QuestionEntry, usageOf } from './journal/entries.js';
 import type { Run } from './session/record.js';
 
 export interface Report {
@@ -19,7 +19,10 @@ export function report(logger: Logger, span: Span, { run, entries, error, durati
   const status = run?.status ?? 'abandoned';
   const usage = usageOf(entries);
   const trouble = status === 'failed' || status === 'abandoned' || run?.degraded === true;
-  span.end({ status, usage, error: trouble ? (error?.error ?? 'lease_lost') : undefined });
+  const [question, last] = [entries[0] as QuestionEntry, entries.at(-1)];
+  const output = status === 'completed' && last && 'message' in last ? last.message : undefined;
+  const failure = trouble ? (error?.error ?? 'lease_lost') : undefined;
+  span.end({ status, usage, error: failure }, { input: [question.message], output });
   const unknown = entries.flatMap((entry) =>
     entry.kind === 'result' && resultOf(entry.message)?.status === 'unknown' ? [entry.message.sender] : [],
   );

@@ -32,6 +32,7 @@ export const descriptions: Readonly<Record<string, string>> = {
   'agents.*.timeout': 'Running time. Waiting for a turn or a person is not counted.',
   'agents.*.fallback_reply': 'The answer when no model can be reached, marked as degraded.',
   'agents.*.internal': 'Callers can neither see nor ask it.',
+  'agents.*.tracing': 'False keeps what it reads and says out of monitor files and spans.',
   'agents.*.ask_user': 'Lets the agent put a question to the user, and wait for the answer.',
   'sessions.ttl': 'How long a session and its runs are kept once nothing in it is unfinished.',
   'sessions.lease': 'How long a silent replica keeps a run before another continues it.',
@@ -40,5 +41,8 @@ export const descriptions: Readonly<Record<string, string>> = {
   webhooks: 'Where events are POSTed: signed as in Standard Webhooks, at least once.',
   rabbitmq: 'Takes tasks from a RabbitMQ queue, and publishes their results.',
   nacos: 'Registers the gateway with Nacos, and finds the instances behind nacos://service-name/path addresses.',
+  studio: 'False turns off the web console at /studio.',
+  'metrics.public': 'Lets anyone read /metrics, without credentials.',
+  monitor: 'Writes every model call and run, masked, to hourly JSON Lines files.',
   auth: 'API keys and JWTs, beside GATEWAY_API_KEY.',
 };

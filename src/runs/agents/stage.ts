@@ -70,23 +70,26 @@ export async function runStage(parent: Scope, stage: Stage, runAgent: RunAgent):
   const { message } = asked ?? journal.add({ kind: 'input', step, at: Date.now(), message: asking });
 
   const { signal, deadline, release } = timeWithin(parent, agent);
-  const span = parent.span.child({ kind: 'agent' }, { ...parent.span.scope, agent: agent.name });
+  const span = parent.span.child(
+    { kind: 'agent', tracing: agent.tracing },
+    { ...parent.span.scope, agent: agent.name },
+  );
   const scope = { attempt, agent, parent, path: `${step}/`, depthLeft, signal, deadline, span, listen };
   try {
     const whole = withAttachments(dated(message, scope), stage.attachments);
     const output = await runAgent(scope, { history, message: whole, outputSchema });
-    if (output) {
-      journal.add({
-        ...outputEntry(step, agent.name, parent.agent.name, output),
-        repeats: agent.custom ? undefined : true,
-      });
+    const entry = output && outputEntry(step, agent.name, parent.agent.name, output);
+    if (entry) {
+      journal.add({ ...entry, repeats: agent.custom ? undefined : true });
       await journal.flush();
     }
     const status = output?.skipped ? 'skipped' : 'completed';
-    span.end({ status: output ? status : 'waiting', usage: journal.usageBelow(scope.path) });
+    const usage = journal.usageBelow(scope.path);
+    span.end({ status: output ? status : 'waiting', usage }, { input: [message], output: entry?.message });
     return output;
   } catch (error) {
-    span.end({ status: 'failed', error: GatewayError.from(error).error, usage: journal.usageBelow(scope.path) });
+    const usage = journal.usageBelow(scope.path);
+    span.end({ status: 'failed', error: GatewayError.from(error).error, usage }, { input: [message] });
     throw error;
   } finally {
     release();

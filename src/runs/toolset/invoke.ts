@@ -47,7 +47,10 @@ export async function invoke(scope: Scope, call: PreparedCall): Promise<ToolResu
     let result = await executeTool(tool, args, context, { signal, maxResultBytes: agent.limits.maxToolResultBytes });
     if (maskResult) result = { ...result, text: maskResult(result.text) };
     const { status, cause } = result;
-    span.end({ status, error: status === 'ok' ? undefined : `tool_${status}` });
+    span.end(
+      { status, error: status === 'ok' ? undefined : `tool_${status}` },
+      { arguments: args, result: result.text },
+    );
     if (status !== 'ok') {
       logger.warn({ trace_id: span.traceId, run_id: runId, tool: tool.name, status, err: cause }, 'tool failed');
     }
