@@ -4,6 +4,7 @@ import { AgentController } from './api/agent.controller.js';
 import { ApprovalsController } from './api/approvals.controller.js';
 import { AttachmentsController } from './api/attachments.controller.js';
 import { AuditController } from './api/audit.controller.js';
+import { EvaluationsController } from './api/evaluations.controller.js';
 import { HealthController } from './api/health.controller.js';
 import { RunsController } from './api/runs.controller.js';
 import { SessionsController } from './api/sessions.controller.js';
@@ -33,6 +34,7 @@ export function gatewayModule(options: AgentGatewayOptions, settings: () => Sett
     ApprovalsController,
     SessionsController,
     AuditController,
+    EvaluationsController,
   ];
   return {
     module: AgentGatewayModule,

@@ -37,6 +37,8 @@ export interface RunView {
   readonly error: { readonly code: number; readonly error: string; readonly message: string } | null;
   readonly usage: UsageView;
   readonly degraded: boolean;
+  /** Only on a run of an evaluation or a re-run. */
+  readonly rehearsal?: boolean;
 }
 
 export interface ToolCallView {

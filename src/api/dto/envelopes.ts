@@ -4,7 +4,7 @@ import { AuditEventDto } from './audit.js';
 import { AgentDto, ApprovalDto, DeletedSessionDto, HealthDto, MessageDto, RunDto, SessionStateDto } from './replies.js';
 
 /** A named, flat schema for each kind of reply, since Java generators cannot follow generics or unions. */
-function envelopeOf(name: string, type: Type): Type {
+export function envelopeOf(name: string, type: Type): Type {
   @ApiSchema({ name })
   class Envelope {
     @ApiProperty({ type: 'integer', description: '0, or the HTTP status × 100 plus a serial.' }) code!: number;
@@ -16,7 +16,7 @@ function envelopeOf(name: string, type: Type): Type {
   return Envelope;
 }
 
-function pageOf(name: string, type: Type): Type {
+export function pageOf(name: string, type: Type): Type {
   @ApiSchema({ name: `${name}Page` })
   class Page {
     @ApiProperty({ type: [type] }) items!: object[];

@@ -22,7 +22,7 @@ class ToolCallDto implements ToolCallView {
 }
 
 @ApiSchema({ name: 'Usage' })
-class UsageDto implements UsageView {
+export class UsageDto implements UsageView {
   @ApiProperty({ type: 'integer', format: 'int64' }) input_tokens!: number;
   @ApiProperty({ type: 'integer', format: 'int64' }) output_tokens!: number;
   @ApiPropertyOptional({ type: Number, nullable: true, description: 'Null when the model has no price.' })
@@ -99,6 +99,8 @@ export class RunDto implements RunView {
   @ApiProperty({ type: UsageDto }) usage!: UsageDto;
   @ApiProperty({ type: Boolean, description: 'A fallback reply, or an answer made without some knowledge or tools.' })
   degraded!: boolean;
+  @ApiPropertyOptional({ type: Boolean, description: 'True for a run of an evaluation, or a re-run.' })
+  rehearsal?: boolean;
 }
 
 @ApiSchema({ name: 'MessageToolCall' })

@@ -1,0 +1,68 @@
+import { ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
+import { Allow, IsArray, IsBoolean, IsIn, IsString } from 'class-validator';
+import { limits } from '../../evaluation/limits.js';
+import { type Matcher, matchers } from '../../evaluation/views.js';
+import { PageQueryDto } from './requests.js';
+import { Convert, IsId, IsWithin } from './rules.js';
+
+const Name = (description: string): PropertyDecorator => ApiPropertyOptional({ type: String, description });
+
+@ApiSchema({
+  name: 'EvaluationRequest',
+  description: 'Give cases or text, or send these fields as multipart/form-data with the file of cases.',
+})
+export class EvaluationRequestDto {
+  @Name('The first one when absent.')
+  @IsId()
+  agent?: string;
+
+  @Name("A label. An uploaded file's name when absent.")
+  @IsId()
+  name?: string;
+
+  @ApiPropertyOptional({
+    type: 'array',
+    items: { type: 'object', additionalProperties: true },
+    example: [{ input: 'Where is order 12345?', expected_output: 'shipped' }],
+  })
+  // A generated Java client sends an empty list for one that was never set.
+  @Convert((value) => (Array.isArray(value) && value.length === 0 ? undefined : value))
+  @IsArray()
+  cases?: unknown[];
+
+  @Name('The text of a JSON, JSON Lines or CSV file of cases.')
+  @IsString()
+  text?: string;
+
+  /** What a form's files become. */
+  @Allow()
+  attachments?: unknown;
+
+  @Name('`auto` (the default), `exact`, `contains` or `judge`.')
+  @IsIn(matchers)
+  match?: Matcher;
+
+  @Name('The name of the model that judges. Without one there is no hallucination rate.')
+  @IsId()
+  judge?: string;
+
+  @ApiPropertyOptional({ type: Boolean, description: 'Really run write tools that have no canned result.' })
+  @Convert((value) => (value === 'true' || value === 'false' ? value === 'true' : value))
+  @IsBoolean()
+  run_writes?: boolean;
+
+  @ApiPropertyOptional({ type: 'integer', minimum: 1, maximum: limits.concurrency, default: limits.defaultConcurrency })
+  @Convert((value) => (typeof value === 'string' ? Number(value) : value))
+  @IsWithin(1, limits.concurrency, true)
+  concurrency?: number;
+
+  @Name('The user of cases that name none.')
+  @IsId()
+  user_id?: string;
+}
+
+export class CasesQueryDto extends PageQueryDto {
+  @Name('`passed` or `failed`.')
+  @IsIn(['passed', 'failed'])
+  status?: 'passed' | 'failed';
+}
