@@ -6,6 +6,7 @@ import { AttachmentsController } from './api/attachments.controller.js';
 import { AuditController } from './api/audit.controller.js';
 import { EvaluationsController } from './api/evaluations.controller.js';
 import { HealthController } from './api/health.controller.js';
+import { InsightsController } from './api/insights.controller.js';
 import { RunsController } from './api/runs.controller.js';
 import { SessionsController } from './api/sessions.controller.js';
 import { loadSettings, type Settings } from './config/settings.js';
@@ -33,6 +34,7 @@ export function gatewayModule(options: AgentGatewayOptions, settings: () => Sett
     AttachmentsController,
     ApprovalsController,
     SessionsController,
+    InsightsController,
     AuditController,
     EvaluationsController,
   ];

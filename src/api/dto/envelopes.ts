@@ -1,7 +1,10 @@
 import type { Type } from '@nestjs/common';
 import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
 import { AuditEventDto } from './audit.js';
+import { LogLineDto } from './logs.js';
+import { MeDto, OverviewDto } from './overview.js';
 import { AgentDto, ApprovalDto, DeletedSessionDto, HealthDto, MessageDto, RunDto, SessionStateDto } from './replies.js';
+import { SessionContextDto, SessionDto, TimelineDto } from './timeline.js';
 
 /** A named, flat schema for each kind of reply, since Java generators cannot follow generics or unions. */
 export function envelopeOf(name: string, type: Type): Type {
@@ -31,6 +34,12 @@ export const envelopes = {
   deletedSession: envelopeOf('DeletedSessionEnvelope', DeletedSessionDto),
   sessionState: envelopeOf('SessionStateEnvelope', SessionStateDto),
   health: envelopeOf('HealthEnvelope', HealthDto),
+  me: envelopeOf('MeEnvelope', MeDto),
+  overview: envelopeOf('OverviewEnvelope', OverviewDto),
+  timeline: envelopeOf('TimelineEnvelope', TimelineDto),
+  sessionContext: envelopeOf('SessionContextEnvelope', SessionContextDto),
+  sessions: pageOf('Session', SessionDto),
+  logs: pageOf('LogLine', LogLineDto),
   agents: pageOf('Agent', AgentDto),
   runs: pageOf('Run', RunDto),
   approvals: pageOf('Approval', ApprovalDto),

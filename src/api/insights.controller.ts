@@ -1,0 +1,75 @@
+import { Get, Param } from '@nestjs/common';
+import { AgentGateway } from '../gateway.js';
+import type { Page } from '../runs/paging.js';
+import { envelopes } from './dto/envelopes.js';
+import { type LogLineDto, LogsQueryDto } from './dto/logs.js';
+import { type MeDto, type OverviewDto, OverviewQueryDto } from './dto/overview.js';
+import { ApprovalsQueryDto, UserQueryDto } from './dto/requests.js';
+import type { SessionContextDto, SessionDto, TimelineDto } from './dto/timeline.js';
+import { Roles } from './http/access.guard.js';
+import { Exchange, Http } from './http/exchange.js';
+import { ValidQuery } from './http/validation.pipe.js';
+import { GuardedController, Replies } from './routes.js';
+
+function unfinished(..._parts: unknown[]): never {
+  throw new Error('This route is declared, and not served yet.');
+}
+
+@GuardedController('Insights')
+export class InsightsController {
+  constructor(private readonly gateway: AgentGateway) {}
+
+  @Get('me')
+  @Roles('invoke', 'approve', 'admin')
+  @Replies('Read whom the credentials stand for', envelopes.me)
+  getMe(@Http() exchange: Exchange): MeDto {
+    const { tenant, userId, agents } = exchange.viewer();
+    return { tenant, user_id: userId ?? null, roles: exchange.principal?.roles ?? [], agents: agents ?? null };
+  }
+
+  @Get('overview')
+  @Roles('admin')
+  @Replies("Read the tenant's totals over time, and the state of every replica", envelopes.overview)
+  getOverview(@Http() exchange: Exchange, @ValidQuery(OverviewQueryDto) query: OverviewQueryDto): Promise<OverviewDto> {
+    return unfinished(exchange, query);
+  }
+
+  @Get('runs/:id/timeline')
+  @Roles('admin')
+  @Replies("Read a run's steps with their times", envelopes.timeline)
+  async getTimeline(
+    @Http() exchange: Exchange,
+    @Param('id') id: string,
+    @ValidQuery(UserQueryDto) query: UserQueryDto,
+  ): Promise<TimelineDto> {
+    return unfinished(await this.gateway.reader.run(exchange.viewer(query.user_id), id));
+  }
+
+  @Get('sessions')
+  @Roles('admin')
+  @Replies('List sessions, the latest to be used first', envelopes.sessions)
+  listSessions(
+    @Http() exchange: Exchange,
+    @ValidQuery(ApprovalsQueryDto) query: ApprovalsQueryDto,
+  ): Promise<Page<SessionDto>> {
+    return unfinished(exchange, query);
+  }
+
+  @Get('sessions/:id/context')
+  @Roles('admin')
+  @Replies('Read what the model would be sent on the next turn', envelopes.sessionContext)
+  async getContext(
+    @Http() exchange: Exchange,
+    @Param('id') id: string,
+    @ValidQuery(UserQueryDto) query: UserQueryDto,
+  ): Promise<SessionContextDto> {
+    return unfinished(await this.gateway.reader.sessionState(exchange.viewer(query.user_id), id));
+  }
+
+  @Get('logs')
+  @Roles('admin')
+  @Replies("List all replicas' recent log lines, newest first", envelopes.logs)
+  listLogs(@Http() exchange: Exchange, @ValidQuery(LogsQueryDto) query: LogsQueryDto): Promise<Page<LogLineDto>> {
+    return unfinished(exchange, query);
+  }
+}
