@@ -19,7 +19,7 @@ function unfinished(..._parts: unknown[]): never {
 export class InsightsController {
   constructor(private readonly gateway: AgentGateway) {}
 
-  @Get('me')
+  @Get('insights/me')
   @Roles('invoke', 'approve', 'admin')
   @Replies('Read whom the credentials stand for', envelopes.me)
   getMe(@Http() exchange: Exchange): MeDto {
@@ -27,7 +27,7 @@ export class InsightsController {
     return { tenant, user_id: userId ?? null, roles: exchange.principal?.roles ?? [], agents: agents ?? null };
   }
 
-  @Get('overview')
+  @Get('insights/overview')
   @Roles('admin')
   @Replies("Read the tenant's totals over time, and the state of every replica", envelopes.overview)
   getOverview(@Http() exchange: Exchange, @ValidQuery(OverviewQueryDto) query: OverviewQueryDto): Promise<OverviewDto> {
@@ -66,7 +66,7 @@ export class InsightsController {
     return unfinished(await this.gateway.reader.sessionState(exchange.viewer(query.user_id), id));
   }
 
-  @Get('logs')
+  @Get('insights/logs')
   @Roles('admin')
   @Replies("List all replicas' recent log lines, newest first", envelopes.logs)
   listLogs(@Http() exchange: Exchange, @ValidQuery(LogsQueryDto) query: LogsQueryDto): Promise<Page<LogLineDto>> {
