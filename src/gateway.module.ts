@@ -7,6 +7,7 @@ import { AuditController } from './api/audit.controller.js';
 import { EvaluationsController } from './api/evaluations.controller.js';
 import { HealthController } from './api/health.controller.js';
 import { InsightsController } from './api/insights.controller.js';
+import { MetricsController } from './api/metrics.controller.js';
 import { RunsController } from './api/runs.controller.js';
 import { SessionsController } from './api/sessions.controller.js';
 import { loadSettings, type Settings } from './config/settings.js';
@@ -44,7 +45,7 @@ export function gatewayModule(options: AgentGatewayOptions, settings: () => Sett
     imports: [DiscoveryModule, DrainModule],
     controllers: [
       ...controllers,
-      ...(options.healthRoutes === false ? [] : [HealthController]),
+      ...(options.healthRoutes === false ? [] : [HealthController, MetricsController]),
       ...(options.protocolRoutes === false
         ? []
         : [OpenAiController, McpController, A2aController, AgentCardController]),

@@ -14,7 +14,6 @@ import { discover } from './agents/discovery.js';
 import type { AgentRegistry } from './agents/registry.js';
 import { hasCredentials, loadSettings, type Settings } from './config/settings.js';
 import type { Logger } from './core/logger.js';
-import type { Tracer } from './core/tracing.js';
 import { Generation } from './generation.js';
 import type { Nacos } from './nacos/nacos.js';
 import {
@@ -24,6 +23,8 @@ import {
   type Mask,
   maskedLogger,
   maskedTracer,
+  Metrics,
+  openDestinations,
   readTraceContext,
 } from './observability/index.js';
 import { type AgentGatewayOptions, optionsToken, settingsToken } from './options.js';
@@ -60,6 +61,7 @@ function reloadableOf({ agents, media, contextWindow, settings: { file } }: Gene
 @Injectable()
 export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApplicationShutdown {
   readonly logger: Logger;
+  readonly metrics = new Metrics();
   /** For whatever operators are shown. It follows the configuration through reloads. */
   readonly mask: Mask = (value) => this.currentMask(value);
   private currentMask: Mask;
@@ -71,7 +73,7 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
 
   constructor(
     @Inject(optionsToken) private readonly options: AgentGatewayOptions,
-    @Inject(settingsToken) private readonly settings: Settings,
+    @Inject(settingsToken) readonly settings: Settings,
     private readonly discovery: DiscoveryService,
     private readonly http: HttpAdapterHost,
   ) {
@@ -175,8 +177,9 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
         adopt: (next) => this.adopt(next),
       }),
     );
-    const tracers = [...(options.tracers ?? []), ...(await this.exporters())].map((one) => maskedTracer(one, mask));
-    const tracer = combineTracers(tracers, logger);
+    const destinations = (await openDestinations(settings, this.metrics, logger)).map((one) => this.own(one));
+    const tracers = [...(options.tracers ?? []), ...destinations].map((one) => maskedTracer(one, mask));
+    const tracer = combineTracers([this.metrics, ...tracers], logger, mask);
     const { store, jobs } = await openStore(settings.store, logger);
     this.resources.push(store, jobs, { close: async () => this.started?.quotas.close() });
     const audit = new AuditTrail(store, settings.file.audit.ttl, mask);
@@ -213,14 +216,6 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
     if (!settings) return undefined;
     const { Nacos } = await import('./nacos/nacos.js');
     return (this.nacos = this.own(new Nacos(settings, this.logger)));
-  }
-
-  private async exporters(): Promise<Tracer[]> {
-    if (!this.settings.telemetry.enabled) return [];
-    const { startOpenTelemetry } = await import('./observability/open-telemetry.js');
-    const tracer = await startOpenTelemetry(this.logger);
-    this.own({ close: () => tracer.shutdown() });
-    return [tracer];
   }
 
   private own<Owned extends Resource>(resource: Owned): Owned {

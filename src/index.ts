@@ -9,7 +9,7 @@ export type { Accepts, Attachment, Media, MediaKind, SessionMedia } from './core
 export { type Block, callsOf, type Message, resultOf, textOf, type ToolStatus } from './core/messages.js';
 export type { Model, ModelReply, ModelRequest } from './core/model.js';
 export { type Caller, type Effect, type SessionState, type Tool, type ToolContext, ToolError } from './core/tool.js';
-export type { Operation, Span, SpanOutcome, Tracer } from './core/tracing.js';
+export type { Operation, Span, SpanContent, SpanOutcome, Tracer } from './core/tracing.js';
 export type { AgentOutput, AskOptions, CallOptions, CallResult, OutputSchema, Turn } from './core/turn.js';
 export type { Usage } from './core/usage.js';
 export { AgentGateway } from './gateway.js';

@@ -13,7 +13,7 @@ export interface AgentGatewayOptions extends Pick<SettingsSource, 'config' | 'en
   readonly logger?: Logger;
   /** Takes the place of the gateway's own check of credentials. */
   readonly authenticate?: Authenticate;
-  /** False leaves `/health/live` and `/health/ready` to your application. */
+  /** False leaves `/health/live`, `/health/ready` and `/metrics` to your application. */
   readonly healthRoutes?: boolean;
   /** False leaves the paths of the other protocols, such as `/v1/models` and `/mcp`, to your application. */
   readonly protocolRoutes?: boolean;

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { choice, httpUrl, name, text } from './fields.js';
 import { count, duration, flag, numeric } from './values.js';
 
-export const roles = ['invoke', 'approve', 'admin'] as const;
+export const roles = ['invoke', 'approve', 'admin', 'metrics'] as const;
 export type Role = (typeof roles)[number];
 
 export const tenantPattern = /^[^\p{Cc}\p{Cs}]{1,128}$/u;
@@ -40,7 +40,12 @@ const jwtSchema = z
       .prefault({}),
     tenant: tenant.optional(),
     roles: z
-      .strictObject({ invoke: roleNames('invoke'), approve: roleNames('approve'), admin: roleNames('admin') })
+      .strictObject({
+        invoke: roleNames('invoke'),
+        approve: roleNames('approve'),
+        admin: roleNames('admin'),
+        metrics: roleNames('metrics'),
+      })
       .prefault({}),
     agents,
     self_approval: flag.default(false),

@@ -5,6 +5,7 @@ import { check } from './check.js';
 import { choice } from './fields.js';
 import { modelSchema, type ModelSettings } from './model-schema.js';
 import { formatPath, type Problems } from './problems.js';
+import { readTelemetry, type TelemetrySettings } from './telemetry.js';
 import { numeric, timeout } from './values.js';
 import { type Environment, variable } from './variables.js';
 
@@ -20,7 +21,7 @@ export interface ProcessSettings {
   /** Further host names, in lower case and without a port, that a keyless gateway on loopback answers to. */
   readonly allowedHosts: readonly string[];
   readonly store: StoreSettings;
-  readonly telemetry: { readonly enabled: boolean };
+  readonly telemetry: TelemetrySettings;
 }
 
 const portHint = 'Write a port number from 0 to 65535';
@@ -83,17 +84,11 @@ function checkStoreChoice(env: Environment, problems: Problems): void {
   }
 }
 
-function exportsTelemetry(env: Environment): boolean {
-  if (read(env, 'OTEL_SDK_DISABLED')?.toLowerCase() === 'true') return false;
-  const exporter = read(env, 'OTEL_TRACES_EXPORTER')?.toLowerCase() ?? 'none';
-  const endpoints = ['', 'TRACES_', 'METRICS_'].map((signal) => read(env, `OTEL_EXPORTER_OTLP_${signal}ENDPOINT`));
-  return exporter !== 'none' || endpoints.some(Boolean);
-}
-
 export function readProcessSettings(env: Environment, problems: Problems): ProcessSettings | undefined {
   const given = Object.fromEntries(Object.keys(variablesSchema.shape).map((name) => [name, read(env, name)]));
   const values = check(variablesSchema, given, (path, message) => problems.add(formatPath(path), message));
   checkStoreChoice(env, problems);
+  const telemetry = readTelemetry(env, problems);
   if (!values) return undefined;
   return {
     host: values.HOST.replace(/^\[(.*)\]$/, '$1'),
@@ -104,7 +99,7 @@ export function readProcessSettings(env: Environment, problems: Problems): Proce
     apiKey: values.GATEWAY_API_KEY,
     allowedHosts: values.ALLOWED_HOSTS,
     store: storeOf(values),
-    telemetry: { enabled: exportsTelemetry(env) },
+    telemetry,
   };
 }
 

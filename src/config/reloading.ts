@@ -13,7 +13,7 @@ const fixedVariables = {
   shutdownTimeoutMs: 'SHUTDOWN_TIMEOUT',
   logLevel: 'LOG_LEVEL',
   store: 'STORE, DATA_DIR or REDIS_*',
-  telemetry: 'OTEL_*',
+  telemetry: 'OTEL_* or LANGFUSE_*',
 } satisfies Partial<Record<keyof Settings, string>>;
 
 /** Reads `.env` and the settings, and at each later call reads both anew. */

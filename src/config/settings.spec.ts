@@ -40,7 +40,7 @@ describe('the environment', () => {
       logLevel: 'info',
       apiKey: undefined,
       store: { kind: 'embedded', directory: join(process.cwd(), 'data') },
-      telemetry: { enabled: false },
+      telemetry: { otlp: false },
       hasFile: false,
       file: {
         models: { default: { model: 'qwen3', base_url: 'http://localhost:11434/v1' } },
@@ -87,7 +87,7 @@ describe('the environment', () => {
     [{ OTEL_TRACES_EXPORTER: 'console' }, true],
     [{ OTEL_TRACES_EXPORTER: 'none' }, false],
     [{ OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: 'http://localhost:4318', OTEL_SDK_DISABLED: 'TRUE' }, false],
-  ])('exports telemetry for %j: %s', (env, enabled) => expect(load(undefined, env).telemetry).toEqual({ enabled }));
+  ])('exports telemetry for %j: %s', (env, enabled) => expect(load(undefined, env).telemetry.otlp).toBe(enabled));
 
   it('serves beyond loopback only with credentials', () => {
     for (const HOST of ['localhost', '127.0.0.2', '::1', '[::1]']) assertServable(load(undefined, { HOST }));

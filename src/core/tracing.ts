@@ -49,6 +49,8 @@ export interface SpanOutcome {
   readonly usage?: Usage;
   readonly responseModel?: string;
   readonly firstTokenMs?: number;
+  /** Of a run that has ended: its writes that may or may not have taken effect. */
+  readonly unknownWrites?: number;
 }
 
 /** What went into an agent or a model and what came out, or a tool's arguments and result. */

@@ -1,14 +1,20 @@
 import type { Logger } from '../core/logger.js';
 import type { Tracer } from '../core/tracing.js';
+import type { Mask } from './masking.js';
+import { maskedContent } from './span-content.js';
 import { throttledWarning } from './throttled-warning.js';
 
 const ignore = (): void => undefined;
 
-/** One tracer that tells all the given ones. One that throws or rejects is logged, and fails neither a run nor the rest. */
-export function combineTracers(tracers: readonly Tracer[], logger: Logger): Tracer {
+/**
+ * One tracer that tells all the given ones. One that throws or rejects is logged, and fails neither a run nor the rest.
+ * Content goes only to those that ask for it, masked, and never that of a confidential span.
+ */
+export function combineTracers(tracers: readonly Tracer[], logger: Logger, mask?: Mask): Tracer {
   if (tracers.length === 0) return { start: () => ignore };
   const warn = throttledWarning(logger, 'A tracer failed');
   const sampler = tracers.find((tracer) => tracer.samples !== undefined);
+  const isRead = mask && tracers.some((tracer) => tracer.readsContent);
 
   function guarded<Result>(call: () => Result): Result | undefined {
     try {
@@ -26,8 +32,9 @@ export function combineTracers(tracers: readonly Tracer[], logger: Logger): Trac
     samples: (caller) => guarded(() => sampler?.samples?.(caller)) ?? caller.sampled,
     start(span) {
       const ends = tracers.map((tracer) => guarded(() => tracer.start(span)));
-      return (outcome) => {
-        for (const end of ends) guarded(() => end?.(outcome));
+      return (outcome, content) => {
+        const shown = isRead && content && !span.confidential ? guarded(() => maskedContent(content, mask)) : undefined;
+        ends.forEach((end, index) => guarded(() => end?.(outcome, tracers[index]?.readsContent ? shown : undefined)));
       };
     },
   };

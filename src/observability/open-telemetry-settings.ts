@@ -8,13 +8,9 @@ function choose<Choice>(variable: string, fallback: string, choices: Record<stri
   throw new ConfigurationError(`${variable} is "${name}". Use one of: ${Object.keys(choices).join(', ')}.`);
 }
 
-export function isExportEnabled(): boolean {
-  if (core.getBooleanFromEnv('OTEL_SDK_DISABLED')) return false;
-  return choose('OTEL_TRACES_EXPORTER', 'otlp', { otlp: true, none: false });
-}
-
 /** The exporter reads its own endpoint, headers, certificates, compression and time-out. */
 export async function createExporter(): Promise<tracing.SpanExporter> {
+  choose('OTEL_TRACES_EXPORTER', 'otlp', { otlp: true, none: false });
   const forTraces = 'OTEL_EXPORTER_OTLP_TRACES_PROTOCOL';
   const variable = core.getStringFromEnv(forTraces) ? forTraces : 'OTEL_EXPORTER_OTLP_PROTOCOL';
   const load = choose<() => Promise<{ OTLPTraceExporter: new () => tracing.SpanExporter }>>(variable, 'http/protobuf', {
@@ -25,12 +21,15 @@ export async function createExporter(): Promise<tracing.SpanExporter> {
   return new (await load()).OTLPTraceExporter();
 }
 
-/** One batch is in flight at a time. The SDK's own sizes, 512 and 2,048, are a sixth of a second at 2,000 turns a second. */
-export function createProcessor(exporter: tracing.SpanExporter): tracing.SpanProcessor {
-  return new tracing.BatchSpanProcessor(exporter, {
-    maxExportBatchSize: core.getNumberFromEnv('OTEL_BSP_MAX_EXPORT_BATCH_SIZE') ?? 1024,
-    maxQueueSize: core.getNumberFromEnv('OTEL_BSP_MAX_QUEUE_SIZE') ?? 16_384,
-  });
+/**
+ * One batch is in flight at a time. The SDK's own sizes, 512 and 2,048, are a sixth of a second at 2,000 turns a
+ * second. Spans with content are a hundred times as large.
+ */
+export function batchSizes(withContent: boolean): { maxExportBatchSize: number; maxQueueSize: number } {
+  return {
+    maxExportBatchSize: core.getNumberFromEnv('OTEL_BSP_MAX_EXPORT_BATCH_SIZE') ?? (withContent ? 32 : 1024),
+    maxQueueSize: core.getNumberFromEnv('OTEL_BSP_MAX_QUEUE_SIZE') ?? (withContent ? 2048 : 16_384),
+  };
 }
 
 /** Only what the operator states. Other detectors call cloud metadata addresses or record the command line. */

@@ -16,13 +16,13 @@ afterEach(() => collector.close());
 
 describe('startOpenTelemetry', () => {
   it('holds a whole second of 2,000 turns without dropping a span or changing an id', async () => {
-    const tracer = await startOpenTelemetry();
+    const tracer = await startOpenTelemetry({ otlp: true, content: false }, () => undefined);
     const spans = Array.from(
       { length: 12_000 },
       () => new Span(tracer, scope, { kind: 'agent' }, readTraceContext('', '')),
     );
     for (const span of spans) span.end({});
-    await tracer.shutdown();
+    await tracer.close();
     // Shutdown gives up after a while, and a busy machine may still be receiving.
     while (collector.spans.length < spans.length) await new Promise((resolve) => setTimeout(resolve, 20));
     const ids = (list: { traceId: string; spanId: string }[]) => list.map((span) => span.traceId + span.spanId).sort();
@@ -30,13 +30,13 @@ describe('startOpenTelemetry', () => {
   });
 
   it("leaves the global provider to the host application, and keeps out of the host's spans", async () => {
-    const tracer = await startOpenTelemetry();
+    const tracer = await startOpenTelemetry({ otlp: true, content: false }, () => undefined);
     const host = new tracing.InMemorySpanExporter();
     const provider = new tracing.BasicTracerProvider({ spanProcessors: [new tracing.SimpleSpanProcessor(host)] });
     expect(trace.setGlobalTracerProvider(provider)).toBe(true);
 
     new Span(tracer, scope, { kind: 'agent' }, readTraceContext('', '')).end({});
-    await tracer.shutdown();
+    await tracer.close();
     trace.getTracer('host').startSpan('own').end();
 
     expect(host.getFinishedSpans().map(({ name }) => name)).toEqual(['own']);

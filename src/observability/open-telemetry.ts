@@ -1,17 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type HrTime, type SpanContext, SpanKind, SpanStatusCode } from '@opentelemetry/api';
-import { core } from '@opentelemetry/sdk-node';
-import type { Logger } from '../core/logger.js';
-import { Span, type TraceContext, type Tracer } from '../core/tracing.js';
+import { core, type tracing } from '@opentelemetry/sdk-node';
+import type { TelemetrySettings } from '../config/telemetry.js';
+import { Span, type TraceContext } from '../core/tracing.js';
+import type { Destination, OnDropped } from './destination.js';
 import { spanAttributes, spanName } from './gen-ai-conventions.js';
-import {
-  createExporter,
-  createProcessor,
-  createResource,
-  createSampler,
-  isExportEnabled,
-} from './open-telemetry-settings.js';
-import { throttledWarning } from './throttled-warning.js';
+import { forLangfuse, langfuseExporter } from './langfuse.js';
+import { batchSizes, createExporter, createResource, createSampler } from './open-telemetry-settings.js';
+import { contentAttributes } from './span-content.js';
+import { SpanQueue } from './span-queue.js';
 
 const shutdownMs = 3000;
 const maxClockDriftMs = 20;
@@ -29,28 +26,22 @@ function contextOf({ traceId, sampled, state }: TraceContext, spanId: string, is
 }
 
 /**
- * Exports spans by OTLP, as the OTEL_* variables say. Finished spans go straight to the SDK's batch processor: that
- * keeps the core's ids, skips the SDK's copying of attributes, and registers nothing globally, so a host application's
- * own OpenTelemetry setup is left as it is. Failed exports are logged, at most once a minute.
+ * Exports spans by OTLP. Finished spans go straight to the SDK's batch processor: that keeps the core's ids, skips the
+ * SDK's copying of attributes, and registers nothing globally, so a host application's own OpenTelemetry setup is left
+ * as it is.
  */
-export async function startOpenTelemetry(logger?: Logger): Promise<Tracer & { shutdown(): Promise<void> }> {
-  if (!isExportEnabled()) return { start: () => ignore, shutdown: () => Promise.resolve() };
+export async function startOpenTelemetry(settings: TelemetrySettings, onDropped: OnDropped): Promise<Destination> {
   const samples = createSampler();
   const resource = createResource();
-  const exporter = await createExporter();
-  const warn = logger ? throttledWarning(logger, 'Spans could not be exported, and were dropped') : ignore;
-  const processor = createProcessor({
-    export: (spans, done) =>
-      exporter.export(spans, (result) => {
-        if (result.error) warn(result.error);
-        done(result);
-      }),
-    shutdown: () => exporter.shutdown(),
-  });
+  const sizes = batchSizes(settings.content);
+  const otlp = settings.otlp ? new SpanQueue('otlp', await createExporter(), sizes, onDropped) : undefined;
+  const langfuse =
+    settings.langfuse && new SpanQueue('langfuse', langfuseExporter(settings.langfuse), sizes, onDropped);
   let clockOrigin = performance.timeOrigin;
 
   return {
     samples,
+    readsContent: settings.content,
 
     start(span) {
       if (!span.sampled) return ignore;
@@ -61,10 +52,12 @@ export async function startOpenTelemetry(logger?: Logger): Promise<Tracer & { sh
       if (isRoot && Math.abs(clockOrigin + started - Date.now()) > maxClockDriftMs) clockOrigin = Date.now() - started;
       const startTime = clockOrigin + started;
 
-      return (outcome) => {
+      return (outcome, content) => {
         const duration = performance.now() - started;
         const context = contextOf(span, span.spanId, false);
-        processor.onEnd({
+        const attributes = spanAttributes(span, outcome);
+        if (content) Object.assign(attributes, contentAttributes(content, outcome.status));
+        const finished: tracing.ReadableSpan = {
           name: spanName(span),
           kind: span.operation.kind === 'model' ? SpanKind.CLIENT : SpanKind.INTERNAL,
           spanContext: () => context,
@@ -73,7 +66,7 @@ export async function startOpenTelemetry(logger?: Logger): Promise<Tracer & { sh
           endTime: hrTime(startTime + duration),
           duration: hrTime(duration),
           status: outcome.error ? failed : succeeded,
-          attributes: spanAttributes(span, outcome),
+          attributes,
           links: none,
           events: none,
           ended: true,
@@ -82,13 +75,19 @@ export async function startOpenTelemetry(logger?: Logger): Promise<Tracer & { sh
           droppedAttributesCount: 0,
           droppedEventsCount: 0,
           droppedLinksCount: 0,
-        });
+        };
+        otlp?.add(finished);
+        if (langfuse && span.operation.kind !== 'format')
+          langfuse.add({ ...finished, attributes: forLangfuse(attributes, span, outcome, startTime) });
       };
     },
 
-    async shutdown() {
+    async close() {
       const finished = new AbortController();
-      await Promise.race([processor.shutdown(), sleep(shutdownMs, undefined, finished)]).catch(ignore);
+      await Promise.race([
+        Promise.allSettled([otlp?.close(), langfuse?.close()]),
+        sleep(shutdownMs, undefined, finished),
+      ]).catch(ignore);
       finished.abort();
     },
   };

@@ -3,7 +3,7 @@ import type { Logger } from '../core/logger.js';
 import { resultOf } from '../core/messages.js';
 import type { Span } from '../core/tracing.js';
 import { type Entry, type QuestionEntry, usageOf } from './journal/entries.js';
-import type { Run } from './session/record.js';
+import { isFinished, type Run } from './session/record.js';
 
 export interface Report {
   /** Absent when the lease was lost. */
@@ -22,10 +22,11 @@ export function report(logger: Logger, span: Span, { run, entries, error, durati
   const [question, last] = [entries[0] as QuestionEntry, entries.at(-1)];
   const output = status === 'completed' && last && 'message' in last ? last.message : undefined;
   const failure = trouble ? (error?.error ?? 'lease_lost') : undefined;
-  span.end({ status, usage, error: failure }, { input: [question.message], output });
   const unknown = entries.flatMap((entry) =>
     entry.kind === 'result' && resultOf(entry.message)?.status === 'unknown' ? [entry.message.sender] : [],
   );
+  const unknownWrites = run && isFinished(run) ? unknown.length : undefined;
+  span.end({ status, usage, error: failure, unknownWrites }, { input: [question.message], output });
   const fields = {
     trace_id: span.traceId,
     run_id: runId,

@@ -37,6 +37,7 @@ export class ErrorFilter implements ExceptionFilter {
     const error = toGatewayError(thrown);
     const { status, retryAfterMs = 1000 } = error;
     if (!(error instanceof RunError)) this.log(error, exchange);
+    this.gateway.metrics.refused(error.error);
     // A client that is still sending its body would not come to read the refusal.
     exchange.incoming.resume();
     if (outgoing.headersSent) return stream?.finish(error);

@@ -13,10 +13,8 @@ function quotas(): never {
 
 /** Nothing is exported, since no span is made. */
 async function checkTelemetry({ telemetry }: Settings): Promise<void> {
-  if (!telemetry.enabled) return;
-  const { createExporter, createSampler, isExportEnabled } =
-    await import('../../observability/open-telemetry-settings.js');
-  if (!isExportEnabled()) return;
+  if (!telemetry.otlp) return;
+  const { createExporter, createSampler } = await import('../../observability/open-telemetry-settings.js');
   createSampler();
   await createExporter();
 }
