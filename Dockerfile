@@ -10,6 +10,7 @@ COPY package.json package-lock.json .npmrc ./
 RUN npm ci --ignore-scripts --no-audit
 COPY nest-cli.json tsconfig.json tsconfig.build.json ./
 COPY src src
+COPY studio studio
 RUN npm run build
 
 FROM node:24-slim

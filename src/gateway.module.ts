@@ -10,6 +10,7 @@ import { InsightsController } from './api/insights.controller.js';
 import { MetricsController } from './api/metrics.controller.js';
 import { RunsController } from './api/runs.controller.js';
 import { SessionsController } from './api/sessions.controller.js';
+import { StudioController } from './api/studio.controller.js';
 import { loadSettings, type Settings } from './config/settings.js';
 import { DrainModule } from './drain.module.js';
 import { AgentGateway } from './gateway.js';
@@ -35,6 +36,7 @@ export function gatewayModule(options: AgentGatewayOptions, settings: () => Sett
     AttachmentsController,
     ApprovalsController,
     SessionsController,
+    StudioController,
     InsightsController,
     AuditController,
     EvaluationsController,

@@ -39,7 +39,8 @@ const rolesByRoute: Record<string, string[]> = {
   'POST /a2a/:agent': everyRole,
 };
 // A2A clients read the card to learn how to authenticate. Without credentials it names no agent.
-const openRoutes = /^GET \/(health\/(live|ready)$|openapi\.json$|docs|(a2a\/:agent\/)?\.well-known\/agent-card\.json$)/;
+const openRoutes =
+  /^GET \/(health\/(live|ready)$|openapi\.json$|docs|studio|(a2a\/:agent\/)?\.well-known\/agent-card\.json$)/;
 
 describe('roles', () => {
   it('guard every route that the server has, except health, documentation and the agent card', async () => {

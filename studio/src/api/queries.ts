@@ -1,0 +1,34 @@
+import { MutationCache, QueryCache, QueryClient, useInfiniteQuery, useQuery } from '@tanstack/react-query';
+import { api, ApiError, dataOf } from './client';
+
+/** Credentials that have expired lead back to the sign-in form. */
+function checkCredentials(error: Error): void {
+  if (error instanceof ApiError && error.status === 401) void queryClient.invalidateQueries({ queryKey: ['me'] });
+}
+
+export const queryClient: QueryClient = new QueryClient({
+  queryCache: new QueryCache({ onError: (error, { queryKey }) => queryKey[0] !== 'me' && checkCredentials(error) }),
+  mutationCache: new MutationCache({ onError: checkCredentials }),
+  // An intranet may count as offline.
+  defaultOptions: { queries: { retry: false, networkMode: 'always' }, mutations: { networkMode: 'always' } },
+});
+
+export function useAgents() {
+  return useQuery({ queryKey: ['agents'], queryFn: async () => (await dataOf(api.GET('/agents'))).items });
+}
+
+/** A list that pages by cursor. `data` holds the items so far, and `<More query={...} />` reads on. */
+export function usePaged<Item>(
+  queryKey: unknown[],
+  read: (cursor: string | undefined) => Promise<{ items: Item[]; next_cursor?: string | null }>,
+  options: { refetchInterval?: number | false; enabled?: boolean } = {},
+) {
+  return useInfiniteQuery({
+    queryKey,
+    queryFn: ({ pageParam }) => read(pageParam),
+    initialPageParam: undefined as string | undefined,
+    getNextPageParam: (page) => page.next_cursor,
+    select: ({ pages }) => pages.flatMap((page) => page.items),
+    ...options,
+  });
+}
