@@ -11,6 +11,7 @@ import { MetricsController } from './api/metrics.controller.js';
 import { RunsController } from './api/runs.controller.js';
 import { SessionsController } from './api/sessions.controller.js';
 import { StudioController } from './api/studio.controller.js';
+import { WorkflowsController } from './api/workflows.controller.js';
 import { loadSettings, type Settings } from './config/settings.js';
 import { DrainModule } from './drain.module.js';
 import { AgentGateway } from './gateway.js';
@@ -39,6 +40,7 @@ export function gatewayModule(options: AgentGatewayOptions, settings: () => Sett
     StudioController,
     InsightsController,
     AuditController,
+    WorkflowsController,
     EvaluationsController,
   ];
   return {

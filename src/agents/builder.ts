@@ -34,6 +34,8 @@ export interface Supplies {
   readonly agentNames: readonly string[];
   readonly drafts: readonly Draft[];
   readonly problems: Problems;
+  /** The agent is only checked and will never run, so no module is loaded and no source takes note of it. */
+  readonly trial?: boolean;
 }
 
 export function isTool(value: unknown): value is Tool {
@@ -58,7 +60,7 @@ function modelOf(
 
 function lookUp(
   entry: unknown,
-  { toolbox, codeTools, agentNames }: Supplies,
+  { toolbox, codeTools, agentNames, trial }: Supplies,
   report: (message: string) => void,
 ): readonly (Tool | Selection)[] {
   if (isTool(entry)) {
@@ -75,7 +77,7 @@ function lookUp(
     const found = codeTools.filter(({ name }) => name === entry);
     if (found.length || agentNames.includes(entry)) return found;
   }
-  const selection = toolbox.sources.select(entry, report);
+  const selection = toolbox.sources.select(entry, report, trial);
   if (selection) return selection;
   const names = [...toolbox.names, ...toolbox.sources.toolNames, ...codeTools.map(({ name }) => name)];
   report(`There is no tool "${entry}". ${suggestAmong(entry, [...names, askUserName, ...agentNames])}`);
@@ -130,7 +132,7 @@ export async function buildAgent(draft: Draft, supplies: Supplies): Promise<Runn
   const wording = instructionsOf(options, settings.directory, locate, problems);
   const delegates = delegatesOf(draft, supplies);
   const custom = await customOf(draft, {
-    directory: settings.directory,
+    directory: supplies.trial ? undefined : settings.directory,
     drafts,
     delegates,
     embedderNames: models.names.filter((model) => models.embedder?.(model)),

@@ -8,7 +8,7 @@ import type { Transcriber } from '../tools/media/transcriber.js';
 import type { SourceReport } from '../tools/sources/source.js';
 import { stateTools } from '../tools/state-tools.js';
 import { Toolbox } from '../tools/toolbox.js';
-import { buildAgent, isTool, type Models } from './builder.js';
+import { buildAgent, isTool, type Models, type Supplies } from './builder.js';
 import { checkNesting, checkPrices } from './collaboration.js';
 import type { DiscoveredAgent } from './definition.js';
 import { type Draft, draftFromClass, draftFromFile } from './drafts.js';
@@ -55,8 +55,8 @@ export class AgentRegistry {
 
   private constructor(
     agents: readonly RunnableAgent[],
-    private readonly toolbox: Toolbox,
-    private readonly models: Models,
+    /** What its agents were built from. */
+    readonly supplies: Supplies,
     /** The tool that `media.transcribe` names. */
     readonly transcriber?: Transcriber,
   ) {
@@ -84,7 +84,7 @@ export class AgentRegistry {
     const drafts = draftAll(settings, discovered, problems);
     const codeTools = [...new Set([...stateTools, ...drafts.flatMap(({ tools }) => tools.filter(isTool))])];
     const delegates = drafts.filter(({ name }) => drafts.some(({ tools }) => tools.includes(name)));
-    if (earlier) await toolbox.sources.inherit(earlier.toolbox.sources);
+    if (earlier) await toolbox.sources.inherit(earlier.supplies.toolbox.sources);
     await toolbox.connect(
       [...codeTools, ...delegates].map(({ name }) => name),
       offline,
@@ -113,7 +113,7 @@ export class AgentRegistry {
         name !== transcribe && !toolbox.sources.isSelected(name) && !drafts.some(({ tools }) => tools.includes(name)),
     );
     if (unused.length) logger.warn({ tools: unused }, 'No agent lists these tools');
-    return new AgentRegistry(agents, toolbox, models, transcribe ? toolbox.transcriber(transcribe) : undefined);
+    return new AgentRegistry(agents, supplies, transcribe ? toolbox.transcriber(transcribe) : undefined);
   }
 
   /** By name, also an internal agent. Without a name, the first agent that is not internal. */
@@ -122,7 +122,7 @@ export class AgentRegistry {
   }
 
   embedder(model: string): Embedder | undefined {
-    return this.models.embedder?.(model);
+    return this.supplies.models.embedder?.(model);
   }
 
   /** The file's agents in its order, then the classes'. Internal agents are included. */
@@ -132,11 +132,11 @@ export class AgentRegistry {
 
   /** What each OpenAPI and MCP source gave, once every load that is under way has ended. */
   sources(): Promise<SourceReport[]> {
-    return this.toolbox.sources.reports();
+    return this.supplies.toolbox.sources.reports();
   }
 
   /** Closes the tools' connections and cuts off calls in flight, so drain first. */
   close(): Promise<void> {
-    return this.toolbox.close();
+    return this.supplies.toolbox.close();
   }
 }

@@ -11,9 +11,12 @@ export async function tiersOf(
   modelAt: (name: string, path: readonly (string | number)[]) => Model | undefined,
 ): Promise<Tier[]> {
   const tiers: Tier[] = [];
+  // Without a schema of its own, the agent answers in whichever one a caller sends.
+  const schema = { properties: { content: {}, structured: options.output_schema ?? {}, metadata: {} } };
   for (const [index, { to, when }] of options.escalate.entries()) {
     const model = modelAt(to, ['escalate', index, 'to']);
     const holds = await new Expressions('.', locate, problems).compile(when, ['escalate', index, 'when'], ['output'], {
+      schema,
       type: 'boolean',
     });
     const escalates: Tier['when'] = (output) => {

@@ -11,11 +11,12 @@ import { agentNode, functionNode, type NodeFunction, toolNode } from '../workflo
 import { ancestry } from '../workflows/order.js';
 import { askedBy } from './collaboration.js';
 import type { Draft } from './drafts.js';
-import { Expressions } from './expressions.js';
+import { type Expectation, Expressions } from './expressions.js';
 import { outputFields } from './output-fields.js';
 
 export interface WorkflowSupplies {
-  readonly directory: string;
+  /** Absent: no module is loaded. */
+  readonly directory?: string;
   readonly drafts: readonly Draft[];
   /** Agents that are named where a tool is expected. */
   readonly delegates: readonly string[];
@@ -27,7 +28,7 @@ const nodeVariables = ['input', 'steps', 'metadata', 'user_id'];
 const nodeDefaults = { concurrency: 1, on_error: 'fail' } as const;
 
 /** A pipeline is a graph in which each node needs the one before. An agent that comes again is numbered. */
-function nodesOfPipeline(agents: readonly string[]): Record<string, NodeSettings> {
+export function nodesOfPipeline(agents: readonly string[]): Record<string, NodeSettings> {
   const names = agents.map((agent, index) => (agents.indexOf(agent) === index ? agent : `${agent}.${index + 1}`));
   return Object.fromEntries(
     names.map((name, index) => [
@@ -43,11 +44,13 @@ async function buildNode(
   ancestors: string[],
   shown: readonly string[],
   expressions: Expressions,
+  fields: Expectation['fields'],
 ): Promise<Omit<Node, 'last'>> {
+  const sees = { steps: ancestors, fields };
   const variables = node.for_each ? [...nodeVariables, 'item', 'index'] : nodeVariables;
   const compile = (key: 'when' | 'for_each', type?: 'boolean'): Promise<Evaluate | undefined> =>
-    expressions.compile(node[key], ['graph', name, key], nodeVariables, { steps: ancestors, type });
-  const input = await expressions.mapping(node.input, ['graph', name, 'input'], variables, ancestors);
+    expressions.compile(node[key], ['graph', name, key], nodeVariables, { ...sees, type });
+  const input = await expressions.mapping(node.input, ['graph', name, 'input'], variables, sees);
   const code = await expressions.code<NodeFunction>(node.function, ['graph', name, 'function']);
   const run = code
     ? functionNode(code)
@@ -75,22 +78,23 @@ async function buildGraph(
 ): Promise<ReplyFunction> {
   const order = ancestry(nodes, (path, message) => problems.add(locate(['graph', ...path]), message));
   const needed = new Set(Object.values(nodes).flatMap(({ needs }) => needs));
+  const tried = Object.entries(nodes).filter(([name]) => needed.has(name));
+  const fields = outputFields(tried, drafts);
   const built: Node[] = [];
   for (const [name, ancestors] of order) {
     const node = nodes[name];
     if (node)
       built.push({
-        ...(await buildNode(name, node, ancestors, options.pipeline ? ancestors : node.needs, expressions)),
+        ...(await buildNode(name, node, ancestors, options.pipeline ? ancestors : node.needs, expressions, fields)),
         last: !needed.has(name),
       });
   }
   const steps = [...order.keys()];
-  const tried = Object.entries(nodes).filter(([name]) => needed.has(name));
   return graph(
     built,
     await expressions.compile(options.stop_when, ['stop_when'], [...nodeVariables, 'output'], {
       steps,
-      fields: outputFields(tried, drafts),
+      fields,
       type: 'lenient',
     }),
   );

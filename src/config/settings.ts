@@ -7,7 +7,7 @@ import type { GatewayFile, GatewayFileInput } from './file-schema.js';
 import { readGatewayFile } from './gateway-file.js';
 import { formatPath, type Locator, Problems } from './problems.js';
 import { readTextFile } from './text-file.js';
-import { type Environment, variable } from './variables.js';
+import { type Environment, expandVariables, variable } from './variables.js';
 import { parseYaml, type Source } from './yaml-source.js';
 
 export { loadDotEnv } from './dot-env.js';
@@ -22,6 +22,8 @@ export interface Settings extends ProcessSettings {
   readonly hasFile: boolean;
   /** For mistakes that show only beside the code's own agents and models. */
   readonly locate: Locator;
+  /** The configuration as it was written, with its `${NAME}`s, and what reads those. */
+  readonly written: { readonly data: unknown; readonly expand: (text: string) => unknown };
 }
 
 export interface SettingsSource {
@@ -67,7 +69,8 @@ export function loadSettings({ env = process.env, config, requireModel = true }:
   if (!processSettings || !file || problems.count) throw problems.toError();
 
   const directory = resolve(typeof given === 'string' ? dirname(given) : '.');
-  return { ...processSettings, directory, file, hasFile: given !== undefined, locate: source.locate };
+  const written = { data: source.data, expand: (text: string) => expandVariables(text, env, () => undefined) };
+  return { ...processSettings, directory, file, hasFile: given !== undefined, locate: source.locate, written };
 }
 
 const loopback = new BlockList();

@@ -30,14 +30,19 @@ function expandText(text: string, env: Environment, report: (message: string) =>
 
 /** Copies the configuration as plain data, with `${NAME}` replaced in every text value. */
 export function expandVariables(data: unknown, env: Environment, report: Report): unknown {
+  return mapTexts(data, (text, path) => expandText(text, env, (message) => report(path, message)), report);
+}
+
+/** Copies the configuration as plain data, with every text value changed. */
+export function mapTexts(data: unknown, change: (text: string, path: Path) => unknown, report?: Report): unknown {
   const ancestors: unknown[] = [];
 
   function expand(value: unknown, path: Path): unknown {
-    if (typeof value === 'string') return expandText(value, env, (message) => report(path, message));
+    if (typeof value === 'string') return change(value, path);
     if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : value;
     if (!Array.isArray(value) && !isObject(value)) return value;
     if (path.length > maxDepth || ancestors.includes(value)) {
-      report(path, `This contains itself, or is nested more than ${maxDepth} levels deep`);
+      report?.(path, `This contains itself, or is nested more than ${maxDepth} levels deep`);
       return undefined;
     }
     ancestors.push(value);

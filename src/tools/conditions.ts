@@ -14,6 +14,7 @@ import { suggest } from '../config/problems.js';
 import { byIdentity } from '../core/by-identity.js';
 import { ConfigurationError } from '../core/errors.js';
 import { isObject } from '../core/json.js';
+import type { Read } from './nested-fields.js';
 
 type Expr = ReturnType<typeof parse>['expr'] & object;
 
@@ -78,28 +79,34 @@ function fromResult(value: unknown): unknown {
   return typeof whole === 'bigint' && Number.isSafeInteger(Number(whole)) ? Number(whole) : whole;
 }
 
+type Aliases = ReadonlyMap<string, Read | undefined>;
+
 /** Of `steps.a.content` or `steps['a'].content`, the names `steps`, `a` and `content`. */
-function pathOf({ exprKind: kind }: Partial<Expr> = {}): string[] | undefined {
-  const below = (operand: Expr | undefined, field: string): string[] | undefined => pathOf(operand)?.concat(field);
-  if (kind?.case === 'identExpr') return [kind.value.name];
-  if (kind?.case === 'selectExpr') return below(kind.value.operand, kind.value.field);
+function pathOf({ exprKind: kind }: Partial<Expr> = {}, aliases: Aliases = new Map()): Read | undefined {
+  if (kind?.case === 'identExpr')
+    return aliases.has(kind.value.name) ? aliases.get(kind.value.name) : [kind.value.name];
+  if (kind?.case === 'selectExpr') return pathOf(kind.value.operand, aliases)?.concat(kind.value.field);
   if (kind?.case !== 'callExpr' || kind.value.function !== '_[_]') return undefined;
   const key = kind.value.args[1]?.exprKind;
   const constant = key?.case === 'constExpr' ? key.value.constantKind : undefined;
-  return constant?.case === 'stringValue' ? below(kind.value.args[0], constant.value) : undefined;
+  return pathOf(kind.value.args[0], aliases)?.concat(constant?.case === 'stringValue' ? constant.value : null);
 }
 
-/** The names that follow `owner`, which is a variable or a dotted path from one. */
-function fieldsOf(node: unknown, owner: string): string[] {
+/** Every path and each of its beginnings. In `list.exists(one, one.price > 0)`, `one` is an item of `list`. */
+function readsOf(node: unknown, aliases: Aliases): Read[] {
   if (typeof node !== 'object' || node === null) return [];
-  const path = pathOf(node);
-  if (path?.slice(0, -1).join('.') === owner) return path.slice(-1);
-  return Object.values(node).flatMap((child) => fieldsOf(child, owner));
+  const { iterVar, iterRange } = node as { iterVar?: string; iterRange?: Expr };
+  const inner = iterVar ? new Map(aliases).set(iterVar, pathOf(iterRange, aliases)?.concat(null)) : aliases;
+  const below = Object.values(node).flatMap((child) => readsOf(child, child === iterRange ? aliases : inner));
+  const path = pathOf(node, aliases);
+  return path ? [path, ...below] : below;
 }
 
 export interface Expression {
   /** Gives JSON data, or throws an `Error` that says why it cannot. */
   evaluate(variables: Record<string, unknown>): unknown;
+  readonly reads: readonly Read[];
+  /** The names that follow `owner`, which is a variable or a dotted path from one. */
   fieldsOf(owner: string): string[];
 }
 
@@ -108,13 +115,15 @@ export function compileExpression(source: string, variableNames: readonly string
   const parsed = parseCondition(source);
   checkVariables(parsed.expr, variableNames);
   const run = plan(environment, parsed);
+  const reads = readsOf(parsed.expr, new Map());
   return {
     evaluate(variables) {
       const result = run(Object.fromEntries(variableNames.map((name) => [name, variableOf(variables[name])])));
       if (isCelError(result)) throw result;
       return fromResult(result);
     },
-    fieldsOf: (owner) => fieldsOf(parsed.expr, owner),
+    reads,
+    fieldsOf: (owner) => reads.flatMap((path) => (path.slice(0, -1).join('.') === owner ? (path.at(-1) ?? []) : [])),
   };
 }
 

@@ -3,6 +3,7 @@ import { defaultTimeoutMs, type PolicySettings } from '../config/tool-schema.js'
 import type { Effect } from '../core/tool.js';
 import { callerFieldNames, callerValue, type CallerValue } from './caller-values.js';
 import type { Condition } from './conditions.js';
+import type { Read } from './nested-fields.js';
 import type { Place } from './place.js';
 
 export type Bind = readonly [name: string, read: CallerValue];
@@ -17,6 +18,8 @@ export interface Policy {
   readonly approval: boolean | Condition;
   /** The arguments that its own `approval` reads. */
   readonly approvalReads: readonly string[];
+  /** The same to any depth. */
+  readonly approvalPaths: readonly Read[];
   readonly errorWhen?: Condition;
 }
 
@@ -31,12 +34,13 @@ async function condition(
   source: string,
   variables: string[],
   place: Place,
-): Promise<{ holds: Condition; reads: string[] } | undefined> {
+): Promise<{ holds: Condition; reads: string[]; paths: Read[] } | undefined> {
   const { compileExpression, conditionOf } = await import('./conditions.js');
   const expression = place.attempt(() => compileExpression(source, variables));
   if (!expression) return undefined;
   for (const message of misspellings('caller', expression.fieldsOf('caller'), callerFieldNames)) place.report(message);
-  return { holds: conditionOf(expression), reads: expression.fieldsOf('args') };
+  const paths = expression.reads.filter(([variable]) => variable === 'args');
+  return { holds: conditionOf(expression), reads: expression.fieldsOf('args'), paths };
 }
 
 /** What the settings leave out comes from `inherited`. */
@@ -59,6 +63,7 @@ export async function compilePolicy(
     }),
     approval: typeof approval === 'string' ? (rule?.holds ?? true) : (approval ?? inherited?.approval ?? false),
     approvalReads: rule?.reads ?? [],
+    approvalPaths: rule?.paths ?? [],
     errorWhen: errorWhen
       ? (await condition(errorWhen, ['result', 'status', 'args'], place.at('error_when')))?.holds
       : inherited?.errorWhen,

@@ -17,6 +17,7 @@ import { HttpClient } from './http/http-client.js';
 import { UrlTemplate } from './http/url-template.js';
 import type { Transcriber } from './media/transcriber.js';
 import { moduleBackend } from './module-backend.js';
+import { nestedMisspellings } from './nested-fields.js';
 import { allNamesOf, ParameterCompiler } from './parameters.js';
 import { Place } from './place.js';
 import { compilePolicy, misspellings, type Policy } from './policy.js';
@@ -30,7 +31,12 @@ const sourceKinds: Readonly<Record<string, () => Promise<{ openProvider: OpenPro
   a2a: () => import('./a2a/provider.js'),
 };
 
-function checkApproval({ approvalReads, bound }: Policy, schema: Tool['parameters'], place: Place): void {
+function checkApproval(
+  { approvalReads, approvalPaths, bound }: Policy,
+  schema: Tool['parameters'],
+  place: Place,
+): void {
+  for (const message of nestedMisspellings(approvalPaths, [schema], 2)) place.at('approval').report(message);
   const declared = allNamesOf(schema);
   if (!declared) return;
   const known = [...declared, ...bound.map(([name]) => name)];

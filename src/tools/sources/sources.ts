@@ -58,11 +58,11 @@ export class Sources {
     this.update(this.all.filter((source) => this.checkAtStartUp(source) && wanted.includes(source)));
   }
 
-  /** A source's name, `source.operation`, or the name of one tool. */
-  select(entry: string, report: (message: string) => void): Selection[] | undefined {
+  /** A source's name, `source.operation`, or the name of one tool. A `trial` leaves no trace. */
+  select(entry: string, report: (message: string) => void, trial = false): Selection[] | undefined {
     const whole = this.all.find(({ name }) => name === entry);
     if (whole) {
-      this.selected.add(whole);
+      if (!trial) this.selected.add(whole);
       return [{ tools: () => [...whole.tools.values()], callerChecks: whole.callerChecks() }];
     }
     const owner = this.all.find(({ name }) => entry.startsWith(`${name}.`));
@@ -74,6 +74,7 @@ export class Sources {
     const silent = (owner ? [owner] : this.all).filter((one) => !one.parts.entry.operations && !one.listing);
     const sources = matches.length ? matches.map(({ source }) => source) : silent;
     if (!sources.length) return undefined;
+    if (trial) return [];
     if (!matches.length) this.awaited.set(entry, sources);
     for (const source of sources) this.selected.add(source);
     const tools = (): Tool[] => {
@@ -82,6 +83,10 @@ export class Sources {
       return tool ? [tool] : [];
     };
     return [{ tools, callerChecks: sources.flatMap((source) => source.callerChecks(matches[0]?.key ?? entry)) }];
+  }
+
+  get tools(): Tool[] {
+    return this.all.flatMap((source) => [...source.tools.values()]);
   }
 
   isSelected(name: string): boolean {

@@ -4,6 +4,7 @@ import { stringifyJson } from '../../core/json.js';
 import type { Tool } from '../../core/tool.js';
 import type { ToolBreaker } from '../breaker.js';
 import { configuredTool } from '../configured-tool.js';
+import { nestedMisspellings } from '../nested-fields.js';
 import { ParameterCompiler } from '../parameters.js';
 import { type Bind, misspellings, type Policy } from '../policy.js';
 import { bindFields } from './binding.js';
@@ -54,6 +55,8 @@ class Stocktaking {
   private readonly matched = new Set<Bind>();
   private readonly fieldNames = new Set<string>();
   private readonly argumentNames = new Set<string>();
+  /** Of each tool, with the fields that are bound. */
+  private readonly argumentSchemas: object[] = [];
   /** Some tool takes arguments that it does not declare. */
   private open = false;
   // Spring calls a LocalDateTime a `date-time`, and then refuses the offset that the format demands.
@@ -116,7 +119,8 @@ class Stocktaking {
   /** The source's own condition has to fit one of its tools. */
   checkApproval(): void {
     if (!this.stock.tools.size || this.open) return;
-    if (!this.approvalFits(this.order.policy, [...this.argumentNames], [])) this.stock.tools.clear();
+    if (!this.approvalFits(this.order.policy, [...this.argumentNames], this.argumentSchemas, []))
+      this.stock.tools.clear();
   }
 
   private find(key: string, path: Mistake['path']): Operation | undefined {
@@ -143,6 +147,16 @@ class Stocktaking {
     for (const { name } of signature.fields) this.fieldNames.add(name);
     for (const name of nested.flatMap(({ properties = {} }) => Object.keys(properties))) this.fieldNames.add(name);
 
+    // A copy, since binding takes fields out of the schemas.
+    const reads = [policy, this.order.policy].some(({ approvalPaths }) =>
+      approvalPaths.some(({ length }) => length > 2),
+    );
+    const declared = reads
+      ? structuredClone(signature.fields.map(({ argument, schema }) => [argument, schema] as const))
+      : [];
+    const whole = { properties: Object.fromEntries(declared) };
+    this.argumentSchemas.push(whole);
+
     const binds = [...(own?.bound ?? []), ...this.order.policy.bound];
     const { fields, bound, bindNested, matched } = bindFields(signature.fields, binds);
     const shadowed = binds.filter(([name]) => [...matched].some(([other]) => other === name));
@@ -152,7 +166,7 @@ class Stocktaking {
     const names = [...fields.map(({ argument }) => argument), ...bound.map(([name]) => name)];
     for (const name of names) this.argumentNames.add(name);
     if (signature.open) this.open = true;
-    else if (own && !this.approvalFits(own, names, ['overrides', key])) return undefined;
+    else if (own && !this.approvalFits(own, names, [whole], ['overrides', key])) return undefined;
 
     const required = fields.filter((field) => field.required).map(({ argument }) => argument);
     const schema = toJsonSchema({
@@ -187,8 +201,13 @@ class Stocktaking {
     return !idle.length;
   }
 
-  private approvalFits({ approvalReads }: Policy, names: readonly string[], path: Mistake['path']): boolean {
-    const messages = misspellings('args', approvalReads, names);
+  private approvalFits(
+    { approvalReads, approvalPaths }: Policy,
+    names: readonly string[],
+    schemas: readonly object[],
+    path: Mistake['path'],
+  ): boolean {
+    const messages = [...misspellings('args', approvalReads, names), ...nestedMisspellings(approvalPaths, schemas, 2)];
     for (const message of messages) this.mistake([...path, 'approval'], message);
     return !messages.length;
   }
