@@ -30,6 +30,7 @@ import {
 import { type AgentGatewayOptions, optionsToken, settingsToken } from './options.js';
 import type { Consumer } from './protocols/amqp/consumer.js';
 import { Reloader, type ReloadSource } from './reloader.js';
+import type { Vitals } from './resilience/vitals.js';
 import { Attendance } from './runs/attendance.js';
 import type { Query } from './runs/query.js';
 import type { RunReader } from './runs/reader.js';
@@ -120,6 +121,11 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
   reload(source?: ReloadSource): Promise<void> {
     const { config, env } = this.options;
     return this.parts.reloader.reload(source ?? { read: () => loadSettings({ config, env, requireModel: false }) });
+  }
+
+  /** This replica's breakers, queues and runs, and what waits across all replicas. */
+  async vitals(): Promise<Vitals> {
+    return { ...(await this.parts.runtime.vitals()), ...this.parts.generation.vitals };
   }
 
   /** Throws while the store is unreachable, and once shutdown has begun. */

@@ -11,6 +11,7 @@ import type { Model } from './core/model.js';
 import { MediaService } from './media/media-service.js';
 import { Models } from './models/models.js';
 import type { Nacos } from './nacos/nacos.js';
+import type { SafeguardVitals } from './resilience/vitals.js';
 
 /** What stays the same through every reload. */
 export interface Supplies {
@@ -61,6 +62,12 @@ export class Generation {
       if (models !== earlier?.models) await models.close();
       throw error;
     }
+  }
+
+  get vitals(): SafeguardVitals {
+    const { safeguards } = this.models;
+    const breakers = [...safeguards.map(({ breaker }) => breaker), ...this.agents.toolBreakers];
+    return { breakers: breakers.map(({ vitals }) => vitals), queues: safeguards.map(({ queue }) => queue.vitals) };
   }
 
   /** Cuts off calls in flight, but spares what `survivor` shares. */

@@ -130,6 +130,10 @@ export class AgentRegistry {
     return [...this.agents.values()];
   }
 
+  get toolBreakers(): Toolbox['breakers'] {
+    return this.toolbox.breakers;
+  }
+
   /** What each OpenAPI and MCP source gave, once every load that is under way has ended. */
   sources(): Promise<SourceReport[]> {
     return this.supplies.toolbox.sources.reports();

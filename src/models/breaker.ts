@@ -2,6 +2,7 @@ import type { ModelSettings } from '../config/model-schema.js';
 import { GatewayError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
 import { Circuit } from '../resilience/circuit.js';
+import type { BreakerVitals } from '../resilience/vitals.js';
 import { isFailure, type Send, type UpstreamCall } from './call.js';
 
 /** Stops calling an upstream after some failures in a row. A cancelled call or a 400 proves nothing. */
@@ -17,6 +18,10 @@ export class Breaker {
       if (state === 'closed') logger.info({ model }, 'The breaker closed: the model answers again');
       else logger.error({ model, reset_ms: settings.reset }, 'The breaker opened: the model is failing');
     });
+  }
+
+  get vitals(): BreakerVitals {
+    return { kind: 'model', name: this.model, state: this.circuit.position };
   }
 
   guard<Request extends UpstreamCall, Reply>(next: Send<Request, Reply>): Send<Request, Reply> {

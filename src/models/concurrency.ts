@@ -1,4 +1,5 @@
 import { GatewayError } from '../core/errors.js';
+import type { QueueVitals } from '../resilience/vitals.js';
 import type { Send, UpstreamCall } from './call.js';
 
 /** Lets `limit` calls run at once. Up to `maxQueue` more wait in order of arrival; the rest are refused. */
@@ -11,6 +12,10 @@ export class ConcurrencyLimit {
     private readonly limit: number,
     private readonly maxQueue: number,
   ) {}
+
+  get vitals(): QueueVitals {
+    return { model: this.model, active: this.running, waiting: this.waiting.size, limit: this.limit };
+  }
 
   guard<Request extends UpstreamCall, Reply>(next: Send<Request, Reply>): Send<Request, Reply> {
     return async (call) => {

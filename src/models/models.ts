@@ -25,6 +25,7 @@ const defaultPolicy: Policy = modelSchema.parse({ base_url: 'http://localhost', 
 /** Every model by name, each behind its wrappers. Agents and chains share an upstream's breaker and queue. */
 export class Models {
   readonly names: string[];
+  readonly safeguards: Safeguards[] = [];
   private readonly upstreams = new Map<string, Upstream & Pick<Policy, 'fallback'>>();
   private readonly chains = new Map<string, Model>();
   private readonly embedders = new Map<string, Embedder>();
@@ -79,6 +80,7 @@ export class Models {
   private add(name: string, source: Source, policy: Policy): Safeguards {
     const safeguards = new Safeguards(name, policy, this.logger);
     this.resources.push(safeguards);
+    this.safeguards.push(safeguards);
     const send = safeguards.around(withTextReset(source.generate), source.operation, (next) =>
       withContextFitting(next, name, source.limits, this.logger),
     );

@@ -14,8 +14,8 @@ export type Policy = Pick<
 
 /** The wrappers of one upstream. All its endpoints share the breaker and the queue. */
 export class Safeguards {
-  private readonly breaker: Breaker;
-  private readonly queue: ConcurrencyLimit;
+  readonly breaker: Breaker;
+  readonly queue: ConcurrencyLimit;
 
   constructor(
     name: string,

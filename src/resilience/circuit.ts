@@ -1,4 +1,5 @@
 import CircuitBreaker from 'opossum';
+import type { BreakerVitals } from './vitals.js';
 
 export interface CircuitPolicy {
   /** Opens after this many failures in a row. */
@@ -35,6 +36,10 @@ export class Circuit {
 
   get closed(): boolean {
     return this.state.closed;
+  }
+
+  get position(): BreakerVitals['state'] {
+    return this.state.halfOpen ? 'half_open' : this.closed ? 'closed' : 'open';
   }
 
   /** Nothing when the call must not be made. Otherwise call the result once, with how it went. */

@@ -34,6 +34,10 @@ export class Executor {
     return this.executions.size === 0;
   }
 
+  get running(): number {
+    return this.executions.size;
+  }
+
   /** Even when that lease has lapsed, as after an outage, since its holder is about to renew it. */
   holds({ key, record }: Session): boolean {
     return record.lease !== undefined && this.executions.get(key)?.tenure.token === record.lease.token;

@@ -7,7 +7,7 @@ import { isRunId, keyOf, readNumberedId, sessionKey } from './ids.js';
 import { readEntry } from './journal/codec.js';
 import { attachmentsIn } from './media/views.js';
 import { type Page, pageOfIndex, type PageRequest } from './paging.js';
-import { type RunFilter, runIdOf, runQuery } from './run-index.js';
+import { allApprovalsQuery, type RunFilter, runIdOf, runQuery } from './run-index.js';
 import { documentNames, findRun } from './session/change.js';
 import { approvalNotFound } from './session/decisions.js';
 import { readRecord, readSession, type RunState } from './session/session.js';
@@ -20,6 +20,8 @@ export interface SessionStateView {
   readonly state: object;
   readonly summary: string | null;
 }
+
+export const maxCounted = 1000;
 
 /** Answers questions about runs and sessions from the store alone, so every replica gives the same answers. */
 export class RunReader {
@@ -71,6 +73,11 @@ export class RunReader {
     return this.list(viewer, { ...filter, status: 'approval' }, page, (state) =>
       pauseViews(state).filter(({ kind, status }) => kind === 'approval' && status === 'pending'),
     );
+  }
+
+  /** Runs that wait for an approver, in all tenants. */
+  async countAllApprovals(): Promise<number> {
+    return (await this.store.list({ ...allApprovalsQuery, limit: maxCounted })).length;
   }
 
   async approval(viewer: Viewer, id: string): Promise<PauseView> {

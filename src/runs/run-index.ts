@@ -16,6 +16,8 @@ export interface RunFilter {
 }
 
 const indexName = (tenant: string, status: NonNullable<RunFilter['status']>): string => `runs:${status}:${tenant}`;
+/** Of every tenant, to be counted. */
+const allApprovals = 'approvals';
 const field = (name: string, value: string): string => `|${name}=${encodeURIComponent(value)}|`;
 
 const needsApprover = (run: Run): boolean => openPauses(run).some(({ kind }) => kind === 'approval');
@@ -26,7 +28,8 @@ function entriesOf({ tenant, userId }: SessionRecord, run: Run): Omit<IndexEntry
   for (const traceId of run.laterTraceIds ?? []) member += field('t', traceId);
   if (userId !== undefined) member += field('u', userId);
   const entry = { index: indexName(tenant, run.status), member };
-  return needsApprover(run) ? [entry, { ...entry, index: indexName(tenant, 'approval') }] : [entry];
+  if (!needsApprover(run)) return [entry];
+  return [entry, { ...entry, index: indexName(tenant, 'approval') }, { index: allApprovals, member: run.id }];
 }
 
 /** An index is trimmed by score, so a run that took long stands at its end, or it would drop out as it finishes. */
@@ -69,3 +72,5 @@ export function runQuery(tenant: string, filter: RunFilter): Omit<IndexQuery, 'l
     key: filter.sessionId === undefined ? undefined : sessionKey(tenant, filter.sessionId),
   };
 }
+
+export const allApprovalsQuery = { indexes: [allApprovals], keepMs: unfinishedKeepMs, containing: [] };

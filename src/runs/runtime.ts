@@ -7,6 +7,7 @@ import { GatewayError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
 import type { Tracer } from '../core/tracing.js';
 import type { MediaService } from '../media/media-service.js';
+import type { SafeguardVitals, Vitals } from '../resilience/vitals.js';
 import type { Jobs } from '../store/jobs.js';
 import type { Store } from '../store/store.js';
 import { auditing } from './audit-facts.js';
@@ -52,6 +53,7 @@ export class Runtime {
   private readonly background: Background;
   private readonly webhooks: Webhooks;
   private readonly sweeper: Sweeper;
+  private readonly jobs: Jobs;
   private current: Reloadable;
 
   constructor(parts: RuntimeParts) {
@@ -60,6 +62,7 @@ export class Runtime {
     const current = (): Reloadable => this.current;
     const historySize = (): number => Math.max(current().contextWindow, 128_000) * journalSizePerToken;
     this.current = parts;
+    this.jobs = jobs;
     const webhooks = (this.webhooks = new Webhooks(settings.webhooks, store, logger));
     const observers = [indexRuns(ttlMs), webhooks.observer, auditing(audit)];
     const sessions = new Sessions(store, { ttlMs, leaseMs, historySize, observers });
@@ -91,6 +94,12 @@ export class Runtime {
     this.current = parts;
     this.webhooks.configure(parts.settings.webhooks);
     return this.executor.settled();
+  }
+
+  async vitals(): Promise<Omit<Vitals, keyof SafeguardVitals>> {
+    const shared = Promise.all([this.jobs.waiting(), this.reader.countAllApprovals()]);
+    const [backgroundQueued, pendingApprovals] = await shared.catch(() => []);
+    return { runningRuns: this.executor.running, backgroundQueued, pendingApprovals };
   }
 
   start(): void {

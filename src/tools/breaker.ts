@@ -1,6 +1,7 @@
 import type { BreakerSettings } from '../config/tool-schema.js';
 import type { Logger } from '../core/logger.js';
 import { Circuit, type Verdict } from '../resilience/circuit.js';
+import type { BreakerVitals } from '../resilience/vitals.js';
 import type { Backend } from './backend.js';
 import { Outage } from './failures.js';
 
@@ -29,6 +30,10 @@ export class ToolBreaker {
       if (state === 'closed') logger.info({ source }, 'The breaker closed: the tool source answers again');
       else logger.error({ source, reset_ms: settings.reset }, 'The breaker opened: the tool source is failing');
     });
+  }
+
+  get vitals(): BreakerVitals {
+    return { kind: 'tool', name: this.source, state: this.circuit.position };
   }
 
   guard(backend: Backend): Backend {

@@ -48,7 +48,7 @@ export class Toolbox {
   readonly sources: Sources;
   private readonly tools = new Map<string, Tool[]>();
   private readonly builtins = new Map<string, OpenBuiltin>();
-  private readonly breakers: ToolBreaker[] = [];
+  readonly breakers: ToolBreaker[] = [];
   private readonly client: HttpClient;
   private readonly serviceNames = new Set<string>();
   private compiler?: ParameterCompiler;
