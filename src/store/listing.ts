@@ -15,6 +15,11 @@ function highestFirst(a: Position, b: Position): number {
   return b.score - a.score || Buffer.compare(Buffer.from(b.member), Buffer.from(a.member));
 }
 
+/** As Lua and SQLite do it. */
+export function lowerAscii(text: string): string {
+  return text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
+}
+
 /** Merges sorted sets into one page, in steps short enough that commits get their turn in between. */
 export async function listPage(scans: readonly Scan[], query: IndexQuery): Promise<IndexEntry[]> {
   const oldestKept = Date.now() - query.keepMs;

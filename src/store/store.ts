@@ -81,11 +81,19 @@ export interface IndexQuery {
   readonly keepMs: number;
   /** Only members that contain each of these texts. */
   readonly containing: readonly string[];
+  /** Only members that contain this text, whatever the case of its ASCII letters. */
+  readonly search?: string;
   /** Only this session's members. */
   readonly key?: string;
   /** Continue after this entry. */
   readonly after?: Omit<IndexEntry, 'index'>;
   readonly limit: number;
+}
+
+export interface IndexBounds {
+  readonly keepMs: number;
+  /** Each shard may be held to its own share of it. */
+  readonly capacity: number;
 }
 
 export interface Counter {
@@ -124,6 +132,13 @@ export interface Store {
    */
   writeBlob(key: string, name: string, bytes: Buffer): Promise<void>;
   readBlob(key: string, name: string): Promise<Buffer | undefined>;
+  /**
+   * Adds text to the end of a document, without a new version. Does nothing when the session is absent, or when the
+   * document would then have more than `maxBytes`. Commits must leave that document alone.
+   */
+  extendDocument(key: string, name: string, text: string, maxBytes: number): Promise<void>;
+  /** Adds members without a commit, and drops the lowest so that about `capacity` are left. It is not atomic. */
+  addToIndex(index: string, entries: readonly Omit<IndexEntry, 'index'>[], bounds: IndexBounds): Promise<void>;
   /** Highest score first, then highest member first. */
   list(query: IndexQuery): Promise<IndexEntry[]>;
   /** Stores `value` under `name` (hex digits) unless one is there. Resolves to the earlier value, if any. */

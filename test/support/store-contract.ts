@@ -130,6 +130,16 @@ export function storeContract(open: () => Promise<{ store: Store; jobs: Jobs }>)
       expect(await store.read(key, everything)).toMatchObject({ log: ['a'], documents: ['kept'] });
     });
 
+    it('extends a document of a live session up to a size in bytes, under the same version', async () => {
+      await store.extendDocument(key, 'note', 'early', 100);
+      await apply({});
+      const { version } = await store.read(key, {});
+      for (const text of ['订', '单', '号', 'ab']) await store.extendDocument(key, 'note', text, 8);
+      expect(await store.read(key, everything)).toMatchObject({ version, documents: ['订单ab'] });
+      await apply({ erase: { indexes: [] }, record: undefined });
+      expect(await store.read(key, everything)).toEqual(absent);
+    });
+
     it('tells listeners of applied commits that ask for it, and of no others', async () => {
       const heard: string[] = [];
       store.onChange((changed) => heard.push(changed));
@@ -201,6 +211,38 @@ export function storeContract(open: () => Promise<{ store: Store; jobs: Jobs }>)
       expect(await pages({ limit: 5, containing: ['rare'] })).toEqual(rare);
       expect(await list({ key, containing: ['rare'] })).toEqual(rare);
       expect(await list({ containing: [':00007:'] })).toEqual([entries.at(-8)]);
+    });
+
+    it('erases all of a session from an index of many steps, and nothing of its neighbour', async () => {
+      const neighbour = key.slice(0, 2) + randomHex(22);
+      const members = (of: string) =>
+        Array.from({ length: 3000 }, (_, n) => ({ index: 'runs', member: of + n, score: Date.now(), keepMs: hour }));
+      await apply({ index: members(key) });
+      await apply({ index: members(neighbour) }, neighbour);
+      await apply({ erase: { indexes: ['runs'] }, record: undefined });
+      expect(await list({ key })).toEqual([]);
+      expect(await list({ limit: 9000 })).toHaveLength(3000);
+    });
+
+    it('adds members without a commit, once each, and keeps only the highest', async () => {
+      const now = Date.now();
+      const entries = Array.from({ length: 640 }, (_, n) => ({
+        member: (n % 64).toString(16).padStart(2, '0') + randomHex(22),
+        score: now - n,
+      }));
+      for (let time = 0; time < 2; time++) await store.addToIndex('runs', entries, { keepMs: hour, capacity: 128 });
+      expect(await list({ limit: 1000 })).toMatchObject(entries.slice(0, 128));
+    });
+
+    it('searches in any case of ASCII letters, and takes no character as a pattern', async () => {
+      const entries = ['Tool FAILED 100%', 'tool failed É', 'other'].map((text, n) => ({
+        member: key + text,
+        score: Date.now() - n * 1000,
+      }));
+      await store.addToIndex('runs', entries, { keepMs: hour, capacity: 640 });
+      expect(await list({ search: 'tOOl f' })).toMatchObject(entries.slice(0, 2));
+      expect(await list({ search: 'D É', containing: ['tool'] })).toMatchObject([entries[1]]);
+      expect(await list({ search: '%' })).toMatchObject([entries[0]]);
     });
 
     it('does not list a member past its time', async () => {

@@ -1,13 +1,13 @@
 import { invalidTimes } from '../commit-times.js';
-import { listPage } from '../listing.js';
+import { listPage, type Position } from '../listing.js';
 import type { Commit, Counter, IndexEntry, IndexQuery, Selection, Snapshot, Store, Tally, Task } from '../store.js';
-import { taskTtlMs } from '../store.js';
+import { type IndexBounds, taskTtlMs } from '../store.js';
 import { Blobs } from './blobs.js';
 import { Counters } from './counters.js';
 import { type Database, text } from './database.js';
-import { scanOf, writeIndexes } from './indexes.js';
+import { addMembers, scanOf, writeIndexes } from './indexes.js';
 import { expiringTables } from './schema.js';
-import { findSession, readEntries, readSnapshot, writeSession } from './sessions.js';
+import { extendDocument, findSession, readEntries, readSnapshot, writeSession } from './sessions.js';
 
 const purgeEveryMs = 60_000;
 const rowsPerPurge = 100;
@@ -58,6 +58,14 @@ export class EmbeddedStore implements Store {
 
   readBlob(key: string, name: string): Promise<Buffer | undefined> {
     return this.blobs.read(key, name);
+  }
+
+  extendDocument(key: string, name: string, more: string, maxBytes: number): Promise<void> {
+    return this.database.write(() => extendDocument(this.database, key, name, more, maxBytes));
+  }
+
+  addToIndex(index: string, entries: readonly Position[], bounds: IndexBounds): Promise<void> {
+    return this.database.write(() => addMembers(this.database, index, entries, bounds));
   }
 
   list(query: IndexQuery): Promise<IndexEntry[]> {

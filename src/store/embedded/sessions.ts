@@ -56,6 +56,14 @@ export function readSnapshot(database: Database, session: Session | undefined, s
   };
 }
 
+export function extendDocument(database: Database, key: string, name: string, more: string, maxBytes: number): void {
+  const session = findSession(database, key, Date.now());
+  if (!session?.version) return;
+  const whole = (readSnapshot(database, session, { documents: [name] }).documents[0] ?? '') + more;
+  if (Buffer.byteLength(whole) > maxBytes) return;
+  database.run('REPLACE INTO documents VALUES (?, ?, ?)', [session.id, name, whole]);
+}
+
 /** Applies a commit's record, log and documents. */
 export function writeSession(database: Database, current: Session | undefined, commit: Commit, now: number): void {
   const { key, record, append = [], documents = [] } = commit;

@@ -1,15 +1,24 @@
 import { invalidTimes } from '../commit-times.js';
-import { listPage } from '../listing.js';
+import { listPage, type Position } from '../listing.js';
 import type { Commit, Counter, IndexEntry, IndexQuery, Selection, Snapshot, Store, Tally, Task } from '../store.js';
+import type { IndexBounds } from '../store.js';
 import { Blobs } from './blobs.js';
 import type { Client } from './clients.js';
 import type { Connection } from './connection.js';
 import { counterArgument, countScript, toTallies } from './counters.js';
-import { scansOf } from './indexes.js';
+import { addMembers, scansOf, withErasedMembers } from './indexes.js';
 import type { Keys } from './keys.js';
 import type { Replication } from './replication.js';
 import { script } from './script.js';
-import { addSelection, commitArguments, commitScript, readScript, type SnapshotReply, toSnapshot } from './sessions.js';
+import {
+  addSelection,
+  commitArguments,
+  commitScript,
+  extendScript,
+  readScript,
+  type SnapshotReply,
+  toSnapshot,
+} from './sessions.js';
 import { Tasks } from './tasks.js';
 
 const rangeScript = script(`return redis.call('LRANGE', KEYS[1], ARGV[1], ARGV[2])`);
@@ -48,6 +57,11 @@ export class RedisStore implements Store {
   commit(commit: Commit, onConflict: Selection): Promise<Snapshot | undefined> {
     const invalid = invalidTimes(commit);
     if (invalid) return Promise.reject(invalid);
+    if (!commit.erase?.indexes.length) return this.apply(commit, onConflict);
+    return withErasedMembers(this.connection, this.keys, commit).then((whole) => this.apply(whole, onConflict));
+  }
+
+  private apply(commit: Commit, onConflict: Selection): Promise<Snapshot | undefined> {
     const [names, values] = commitArguments(this.keys, commit, onConflict);
     const runner = commit.durable ? this.replication : this.connection;
     return runner.run<SnapshotReply | null>(commitScript, names, values).then(toConflict);
@@ -64,6 +78,14 @@ export class RedisStore implements Store {
 
   readBlob(key: string, name: string): Promise<Buffer | undefined> {
     return this.blobs.read(key, name);
+  }
+
+  async extendDocument(key: string, name: string, text: string, maxBytes: number): Promise<void> {
+    await this.connection.run(extendScript, [this.keys.session(key)], [`d:${name}`, text, maxBytes]);
+  }
+
+  addToIndex(index: string, entries: readonly Position[], bounds: IndexBounds): Promise<void> {
+    return addMembers(this.connection, this.keys, index, entries, bounds);
   }
 
   list(query: IndexQuery): Promise<IndexEntry[]> {

@@ -30,8 +30,8 @@ export const commitScript = script(`${snapshot}
 local due = KEYS[3]
 local expected, version, record, shape = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
 local key = string.sub(session, -24)
-local flags, ttl, dueAt, logStart, erased, entries, written, removed, tasks, unindexed, indexed, selection =
-  string.match(shape, '^(%a*)${',([^,]*)'.repeat(11)}')
+local flags, ttl, dueAt, logStart, entries, written, removed, tasks, unindexed, indexed, selection =
+  string.match(shape, '^(%a*)${',([^,]*)'.repeat(10)}')
 local function has(flag) return string.find(flags, flag, 1, true) end
 
 local keysRead, valuesRead = 3, 4
@@ -49,14 +49,6 @@ if (current or '') ~= expected then
 end
 
 if has('e') then redis.call('UNLINK', session, log) end
-for _ = 1, erased do
-  local index, cursor = nextKey(), '0'
-  repeat
-    local step = redis.call('ZSCAN', index, cursor, 'MATCH', key .. '*', 'COUNT', 1000)
-    for i = 1, #step[2], 2 do redis.call('ZREM', index, step[2][i]) end
-    cursor = step[1]
-  until cursor == '0'
-end
 
 if has('r') then
   redis.call('HSET', session, 'v', version, 'r', record)
@@ -101,6 +93,13 @@ end
 if has('n') then redis.pcall('PUBLISH', nextValue(), key) end
 `);
 
+export const extendScript = script(`
+local session, field, text = KEYS[1], ARGV[1], ARGV[2]
+if redis.call('HEXISTS', session, 'v') == 0 then return end
+text = (redis.call('HGET', session, field) or '') .. text
+if #text <= tonumber(ARGV[3]) then redis.call('HSET', session, field, text) end
+`);
+
 const none: readonly never[] = [];
 
 /** The keys and values of `commitScript`, in the order it reads them. Each costs CPU, so small ones are joined. */
@@ -112,7 +111,6 @@ export function commitArguments(keys: Keys, commit: Commit, onConflict: Selectio
   const names = [keys.session(key), keys.log(key), keys.due(shard)];
   const values: Argument[] = [commit.expected, commit.version, record ?? '', ''];
 
-  for (const name of erase?.indexes ?? none) names.push(keys.index(shard, name));
   for (const entry of append) values.push(entry);
   // The last change to a name counts.
   const changes = documents.length > 1 ? [...new Map(documents)] : documents;
@@ -141,7 +139,7 @@ export function commitArguments(keys: Keys, commit: Commit, onConflict: Selectio
   const flags =
     (record === undefined ? 'e' : erase ? 'er' : 'r') + (commit.notify ? 'n' : '') + (commit.durable ? 'd' : '');
   values[3] =
-    `${flags},${Math.ceil(commit.ttlMs)},${dueAt ?? ''},${commit.logStart ?? ''},${erase?.indexes.length ?? 0},` +
+    `${flags},${Math.ceil(commit.ttlMs)},${dueAt ?? ''},${commit.logStart ?? ''},` +
     `${append.length},${written},${changes.length - written},${tasks.length},${unindex.length},${index.length},` +
     `${values.length + 1}`;
   return [names, addSelection(values, onConflict)];
