@@ -71,7 +71,7 @@ describe('an Office file', () => {
     const row = (...cells: string[]) =>
       `<w:tr>${cells.map((cell) => `<w:tc>${paragraph(cell)}</w:tc>`).join('')}</w:tr>`;
     const body = `${paragraph('退款', 'Heading1')}${paragraph('a &lt;b&gt;')}<w:tbl>${row('Item', 'Fee')}${row('', '5')}</w:tbl>`;
-    expect(await textOf(docx(body))).toBe('# 退款\n\na <b>\n\n| Item | Fee |\n| | 5 |');
+    expect(await textOf(docx(body))).toBe('# 退款\n\na <b>\n\n| Item | Fee |\n|  | 5 |');
   });
 
   test('XLSX keeps sheets, columns, long ids and dates', async () => {

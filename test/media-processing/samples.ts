@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { strToU8, zipSync } from 'fflate';
+import { zipSync } from 'fflate';
 import sharp from 'sharp';
 
 /** "Refund for order 48213" above "Total paid: 1,299.50 USD". */
@@ -42,22 +42,29 @@ export async function pdf(pages: string[], trailer = '') {
 
 const schemas = 'http://schemas.openxmlformats.org';
 
-function office(main: string, type: string, parts: Record<string, string>) {
+function office(main: string, type: string, parts: Record<string, string | Buffer>) {
   const override = `<Override PartName="/${main}" ContentType="application/vnd.openxmlformats-officedocument.${type}.main+xml"/>`;
   const all = {
     '[Content_Types].xml': `<Types xmlns="${schemas}/package/2006/content-types">${override}</Types>`,
     ...parts,
   };
-  return Buffer.from(zipSync(Object.fromEntries(Object.entries(all).map(([name, text]) => [name, strToU8(text)]))));
+  return Buffer.from(zipSync(Object.fromEntries(Object.entries(all).map(([name, text]) => [name, Buffer.from(text)]))));
 }
 
 export const paragraph = (text: string, style = '') =>
   `<w:p>${style && `<w:pPr><w:pStyle w:val="${style}"/></w:pPr>`}<w:r><w:t>${text}</w:t></w:r></w:p>`;
 
-export const docx = (body: string) =>
-  office('word/document.xml', 'wordprocessingml.document', {
-    'word/document.xml': `<w:document xmlns:w="${schemas}/wordprocessingml/2006/main"><w:body>${body}</w:body></w:document>`,
+export function docx(body: string, pictures: Buffer[] = []) {
+  const relations = `${schemas}/officeDocument/2006/relationships`;
+  const names = `xmlns:w="${schemas}/wordprocessingml/2006/main" xmlns:v="urn:schemas-microsoft-com:vml" xmlns:r="${relations}"`;
+  const shown = pictures.map((_, at) => `<w:p><w:r><w:pict><v:imagedata r:id="p${at}"/></w:pict></w:r></w:p>`);
+  const links = pictures.map((_, at) => `<Relationship Id="p${at}" Type="${relations}/image" Target="${at}.png"/>`);
+  return office('word/document.xml', 'wordprocessingml.document', {
+    'word/_rels/document.xml.rels': `<Relationships xmlns="${schemas}/package/2006/relationships">${links.join('')}</Relationships>`,
+    'word/document.xml': `<w:document ${names}><w:body>${body}${shown.join('')}</w:body></w:document>`,
+    ...Object.fromEntries(pictures.map((bytes, at) => [`word/${at}.png`, bytes])),
   });
+}
 
 /** Each sheet is the XML of its rows. Cell style 1 is a date. */
 export function xlsx(sheets: Record<string, string>) {

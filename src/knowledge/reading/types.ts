@@ -33,6 +33,8 @@ export interface Report {
   readonly unread: readonly Omission[];
   /** Figures that the vision model did not describe. */
   readonly uncaptioned: readonly Omission[];
+  /** How far reading has come, in its own units. */
+  readonly steps?: number;
   /** Digests of the figures met so far, so that a repeat is known after a restart too. */
   readonly figures: readonly string[];
 }
@@ -52,7 +54,7 @@ export interface Splitting {
 
 export interface ReadingOptions extends Splitting {
   readonly signal: AbortSignal;
-  /** A vision model, and the parent of its spans. Without one, embedded figures are left out. */
+  /** A vision model, and the parent of its spans. Without one, figures are left out. */
   readonly vision?: { readonly model: Model; readonly span: Span };
   /** The report of the last part that was kept. Reading goes on after it. */
   readonly resume?: Report;

@@ -31,6 +31,12 @@ export function kindOf(mediaType: string): MediaKind {
   return (['image', 'audio', 'video'] as const).find((kind) => mediaType.startsWith(`${kind}/`)) ?? 'file';
 }
 
+/** Whether a file of this name is a document or an image that can be read. */
+export function isReadable(name: string): boolean {
+  const [type] = claimedTypes({ name });
+  return !!type && !/^(audio|video)/.test(type) && !/\.(heic|heif|bmp|svg)$/i.test(name);
+}
+
 /** What the sender's media type and file name suggest, in that order, without those that say nothing. */
 export function claimedTypes({ mediaType = '', name = '' }: Claimed): string[] {
   const extension = extname(name).slice(1).toLowerCase();

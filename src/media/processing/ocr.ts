@@ -53,3 +53,9 @@ export async function ocr(image: Buffer): Promise<Reading> {
   const second = await recognize(image, 'global');
   return second.confidence > first.confidence ? second : first;
 }
+
+/** Empty when what OCR found is more likely noise. */
+export async function legibleText(image: Buffer): Promise<string> {
+  const { text, confidence } = await ocr(image);
+  return confidence < 0.4 ? '' : text;
+}

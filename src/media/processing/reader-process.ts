@@ -1,18 +1,28 @@
 // The program that readers.ts starts. It does one job at a time, and ends with its parent.
 import { Worker } from 'node:worker_threads';
 import { type ErrorName, GatewayError } from '../../core/errors.js';
+import type { Step, StepsInput } from '../../knowledge/reading/steps.js';
+
+let steps: AsyncGenerator<Step, undefined> | undefined;
+
+const next = async (): Promise<Step | undefined> => (await steps?.next())?.value;
 
 const jobs = {
   ocr: async (image: Buffer) => (await import('./ocr.js')).ocr(image),
   document: async ({ bytes, mediaType }: { bytes: Buffer; mediaType: string }) =>
     (await import('./documents/index.js')).readDocument(bytes, mediaType),
+  begin: async (input: StepsInput) => {
+    steps = (await import('../../knowledge/reading/steps.js')).stepsOf(input);
+    return next();
+  },
+  next,
 };
 
 export type Jobs = typeof jobs;
 
 interface Request {
   readonly job: keyof Jobs;
-  readonly input: Parameters<Jobs['ocr']>[0] & Parameters<Jobs['document']>[0];
+  readonly input: Parameters<Jobs['ocr']>[0] & Parameters<Jobs['document']>[0] & StepsInput;
   readonly megabytes: number;
 }
 

@@ -1,12 +1,15 @@
 import { type PDFiumDocument, PDFiumLibrary, type PDFiumPage } from '@hyzyla/pdfium';
 import { damaged, invalid, tooLarge } from '../refusals.js';
-import { close, draw, pictureShare } from './pdf-page.js';
+import { close, draw, pictures } from './pdf-page.js';
 
 export interface Page {
   readonly number: number;
+  readonly count: number;
   readonly text: string;
   /** Why the page, or the scanned part of it, is missing from `text`. */
   readonly unread?: string;
+  /** Draws the figures whose digests are `wanted`. Only until the next page is asked for. */
+  readonly figures: (wanted: (digest: string) => boolean) => Promise<Buffer[]>;
 }
 
 const maxPages = 2000;
@@ -29,7 +32,9 @@ function textLayer(page: PDFiumPage): string {
   return sound.length < text.length * 0.8 ? '' : sound;
 }
 
-async function readPage(page: PDFiumPage, ocrUntil: number): Promise<Omit<Page, 'number'>> {
+const pictureShare = (page: PDFiumPage): number => pictures(page).reduce((sum, { share }) => sum + share, 0);
+
+async function readPage(page: PDFiumPage, ocrUntil: number): Promise<Pick<Page, 'text' | 'unread'>> {
   const layer = textLayer(page);
   // A scan may carry a typed header or stamp, so a little text does not prove that the page was read.
   const scanned = layer ? layer.length < 500 && pictureShare(page) > 0.2 : page.getObjectCount() > 0;
@@ -37,26 +42,28 @@ async function readPage(page: PDFiumPage, ocrUntil: number): Promise<Omit<Page, 
     close(page);
     return scanned ? { text: layer, unread: 'it is scanned, and the time for OCR ran out' } : { text: layer };
   }
-  const { text, confidence } = await (await import('../ocr.js')).ocr(await draw(page));
-  if (!text || confidence < 0.4) return { text: layer, unread: 'OCR found no legible text' };
+  const text = await (await import('../ocr.js')).legibleText(await draw(page));
+  if (!text) return { text: layer, unread: 'OCR found no legible text' };
   const known = layer.replace(/\s/g, '');
   const added = text.split('\n').filter((line) => !line || !known.includes(line.replace(/\s/g, '')));
   return { text: [layer, ...added].join('\n').trim() };
 }
 
 /** Each page from its text layer, else by OCR, which starts on no further page after the time `ocrUntil`. */
-export async function* pdfPages(bytes: Buffer, ocrUntil = Infinity): AsyncGenerator<Page> {
+export async function* pdfPages(bytes: Buffer, ocrUntil = Infinity, first = 1): AsyncGenerator<Page> {
   const document = await open(bytes);
   try {
     const count = document.getPageCount();
     if (count > maxPages)
       throw tooLarge(`The PDF has ${count} pages, and the limit is ${maxPages}. Send a part of it.`);
-    for (let number = 1; number <= count; number++) {
+    for (let number = first; number <= count; number++) {
       const page = await readPage(document.getPage(number - 1), ocrUntil).catch((cause: unknown) => {
         if (!/Failed to load/.test(String(cause))) throw cause;
         return { text: '', unread: 'it is damaged' };
       });
-      yield { number, ...page };
+      const figures: Page['figures'] = async (wanted) =>
+        (await import('./pdf-figures.js')).figuresOf(document.getPage(number - 1), wanted);
+      yield { number, count, figures, ...page };
     }
   } finally {
     document.destroy();

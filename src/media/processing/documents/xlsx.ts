@@ -1,6 +1,7 @@
 import readSheets from 'read-excel-file/node';
 import { damaged } from '../refusals.js';
 import { checkArchive } from './archive.js';
+import { tableText } from './table.js';
 
 /** Excel stores 0.3 as 0.30000000000000004 and shows 15 digits. Whole numbers may be ids, and keep them all. */
 function parseNumber(stored: string): string {
@@ -8,7 +9,7 @@ function parseNumber(stored: string): string {
 }
 
 function cellText(cell: unknown): string {
-  if (typeof cell === 'string') return cell.replace(/[\r\n]+/g, ' ').replaceAll('|', '\\|');
+  if (typeof cell === 'string') return cell;
   if (!(cell instanceof Date)) return typeof cell === 'boolean' ? String(cell) : '';
   const moment = new Date(Math.round(cell.getTime() / 1000) * 1000).toISOString().slice(0, 19).replace('T', ' ');
   // A time of day alone is stored as a moment on Excel's day zero.
@@ -21,8 +22,8 @@ export async function readXlsx(bytes: Buffer): Promise<string> {
     checkArchive(bytes);
     const sheets = await readSheets(bytes, { parseNumber });
     const tables = sheets.flatMap(({ sheet, data }) => {
-      const rows = data.filter((row) => row.some((cell) => cell !== null));
-      return rows.length ? `# ${sheet}\n\n${rows.map((row) => `| ${row.map(cellText).join(' | ')} |`).join('\n')}` : [];
+      const table = tableText(data.map((row) => row.map(cellText)));
+      return table ? `# ${sheet}\n\n${table}` : [];
     });
     return tables.join('\n\n');
   } catch (cause) {

@@ -1,0 +1,103 @@
+// Runs in a reader process.
+import type { Media } from '../../core/media.js';
+import { readAnyText } from '../../media/processing/documents/index.js';
+import { inspect } from '../../media/processing/inspect.js';
+import { pdf, xlsx } from '../../media/processing/media-types.js';
+import { Figures } from './figures.js';
+import { split, titleOf } from './split.js';
+import type { Chunk, Content, Splitting } from './types.js';
+
+export interface StepsInput extends Splitting {
+  readonly content: Content;
+  /** How many steps an earlier reading has taken. */
+  readonly skip: number;
+  /** The digests of the figures that it met. Absent when no figures are wanted. */
+  readonly figures?: readonly string[];
+}
+
+/** A page, some chunks of a text without pages, or a figure. The same file always gives the same steps. */
+export interface Step {
+  readonly title?: string;
+  readonly page?: number;
+  readonly pages?: number;
+  readonly chunks?: readonly Chunk[];
+  readonly unread?: string;
+  readonly images?: readonly Media[];
+  /** Why a figure is missing from `images`. */
+  readonly lost?: string;
+  readonly digests?: readonly string[];
+}
+
+const chunksPerStep = 64;
+
+async function* pdfSteps(bytes: Buffer, input: StepsInput, figures?: Figures): AsyncGenerator<Step> {
+  const { pdfPages } = await import('../../media/processing/documents/pdf.js');
+  for await (const page of pdfPages(bytes, Infinity, input.skip + 1)) {
+    const chunks = [...split(page.text, input)].map((chunk) => ({ ...chunk, page: page.number }));
+    const found = await figures?.collect(page.figures);
+    yield { page: page.number, pages: page.count, chunks, unread: page.unread, ...found };
+  }
+}
+
+/** A scanner or a fax puts many pages in one TIFF file. */
+async function* imageSteps(media: Media, input: StepsInput, figures?: Figures): AsyncGenerator<Step> {
+  const { default: sharp } = await import('sharp');
+  const { imageForOcr } = await import('../../media/processing/images.js');
+  const { legibleText } = await import('../../media/processing/ocr.js');
+  const { pages = 1 } = media.mediaType === 'image/tiff' ? await sharp(media.bytes).metadata() : {};
+  for (let page = input.skip + 1; page <= pages; page++) {
+    const bytes =
+      page > 1
+        ? await sharp(media.bytes, { page: page - 1, autoOrient: true })
+            .png()
+            .toBuffer()
+        : media.bytes;
+    const text = await legibleText(await imageForOcr({ ...media, bytes }));
+    const chunks = [...split(text, input)];
+    if (pages === 1) yield { chunks, ...(await figures?.collect(() => Promise.resolve([bytes]))) };
+    else {
+      const unread = text ? undefined : 'OCR found no legible text';
+      yield { page, pages, chunks: chunks.map((chunk) => ({ ...chunk, page })), unread };
+    }
+  }
+}
+
+async function titleOfPage(bytes: Buffer): Promise<string> {
+  const { htmlTitle } = await import('../../media/processing/documents/html.js');
+  const { readText } = await import('../../media/processing/documents/text.js');
+  return htmlTitle(readText(bytes).slice(0, 100_000));
+}
+
+async function textOf({ bytes, mediaType }: Media, pictures?: Buffer[]): Promise<{ text: string; title?: string }> {
+  const text = (await readAnyText(bytes, mediaType, pictures)).replaceAll('\0', '');
+  if (/^text\/(csv|tab-separated-values)$/.test(mediaType)) {
+    return { text: (await import('../../media/processing/documents/csv.js')).readCsv(text) };
+  }
+  const named = mediaType === 'text/html' && (await titleOfPage(bytes));
+  return { text, title: named || (mediaType === xlsx ? undefined : titleOf(text)) };
+}
+
+function* textSteps(text: string, title: string | undefined, splitting: Splitting): Generator<Step> {
+  let chunks: Chunk[] = [];
+  for (const chunk of split(text, splitting)) {
+    if (chunks.push(chunk) < chunksPerStep) continue;
+    yield { title, chunks };
+    chunks = [];
+  }
+  yield { title, chunks };
+}
+
+export async function* stepsOf(input: StepsInput): AsyncGenerator<Step, undefined> {
+  const { content } = input;
+  const figures = input.figures && new Figures(input.figures);
+  const source = 'text' in content ? content : await inspect(content.bytes, content);
+  if ('bytes' in source && source.mediaType === pdf) return void (yield* pdfSteps(source.bytes, input, figures));
+  if ('bytes' in source && source.kind === 'image') return void (yield* imageSteps(source, input, figures));
+
+  const pictures: Buffer[] = [];
+  const { text, title } =
+    'text' in source ? { ...source, title: titleOf(source.text) } : await textOf(source, figures && pictures);
+  let taken = 0;
+  for (const step of textSteps(text, title, input)) if (++taken > input.skip) yield step;
+  for (const picture of pictures) if (figures && ++taken > input.skip) yield await figures.embedded(picture);
+}
