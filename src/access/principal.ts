@@ -34,6 +34,8 @@ export interface Viewer {
   /** Absent: all. */
   readonly agents?: readonly string[];
   readonly actor?: Actor;
+  /** Evaluations and re-runs are for admins, whichever user they stand in for. */
+  readonly noRehearsals?: boolean;
   /** The user whose calls this viewer may deny, but not approve. */
   readonly cannotApproveFor?: string;
 }
@@ -57,12 +59,12 @@ export function namedUser(inBody?: string, inHeader?: string): string | undefine
 }
 
 /** Acts for the user that the credentials fix or that the request names. Spread it into a query. */
-export function viewerOf({ tenant, userId: fixed, agents, credential }: Principal, named?: string): Viewer {
+export function viewerOf({ tenant, userId: fixed, agents, credential, roles }: Principal, named?: string): Viewer {
   const userId = named ?? fixed;
   if (fixed !== undefined && userId !== fixed) {
     throw new GatewayError('forbidden', 'These credentials belong to one user, and cannot name another.');
   }
-  return { tenant, userId, agents, actor: { credential, userId } };
+  return { tenant, userId, agents, actor: { credential, userId }, noRehearsals: !roles.includes('admin') };
 }
 
 /** Sees the whole tenant, as an approver or an auditor does. The user is only the one who acts. */

@@ -22,6 +22,8 @@ export interface Caller {
   readonly userId?: string;
   readonly sessionId: string;
   readonly timeZone?: string;
+  /** True in an evaluation or a re-run. Code with effects outside a write tool has to heed it. */
+  readonly rehearsal?: boolean;
   readonly metadata?: Readonly<Record<string, unknown>>;
 }
 

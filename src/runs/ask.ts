@@ -40,11 +40,25 @@ export interface AskServices {
 
 /** The way of one query: it is admitted, its caller waits for the run, and the reply is noted for later retries. */
 export async function ask(services: AskServices, query: Query, attendance: Attendance): Promise<RunState> {
-  const { sessions, background, follower, logger } = services;
   const sources = query.attachments?.length
     ? await identify(query.attachments, services.current().media.settings)
     : undefined;
-  const request = requestOf(query, services.current().agents, attendance, sources);
+  let request = requestOf(query, services.current().agents, attendance, sources);
+  if (request.key && !sources) request = await claim(services, request, request.key.hash);
+  // Once for each message, however often it is put to its session. A rehearsal must not use up the rate of real users.
+  const refusal =
+    (needsJob(request) ? await services.background.refusal() : undefined) ??
+    (query.rehearsed ? undefined : await services.quotas().refusal(request));
+  return attend(services, refusal ? { ...request, refusal } : request, attendance, sources);
+}
+
+async function attend(
+  services: AskServices,
+  request: Request,
+  attendance: Attendance,
+  sources?: readonly Source[],
+): Promise<RunState> {
+  const { sessions, background, follower, logger } = services;
   attendance.asked = true;
   attendance.keyless = !request.key;
   let admission = await admitRequest(services, request, attendance, sources);
@@ -59,10 +73,14 @@ export async function ask(services: AskServices, query: Query, attendance: Atten
     const message = 'This session waits for an approval. Decide it, or send this message with supersede: true.';
     throw new RunError('approval_pending', message, admitted);
   }
+  if (as === 'deferred' && request.refusal && session.record.latest) {
+    const { error, message, retryAfterMs } = request.refusal;
+    throw new RunError(error, message, stateOf(session, session.record.latest), retryAfterMs);
+  }
   attendance.onAdmitted?.(runId);
   if (as === 'joined') {
     logger.info({ trace_id: attendance.trace.traceId, run_id: runId }, 'retry joined its run');
-  } else if (query.background && admitted) {
+  } else if (request.run.background && admitted) {
     if (admitted.run === session.record.runs[0]) await background.schedule(session.record);
     if (attendance.over) return admitted;
   } else if (attendance.streams && !request.key) {
@@ -81,7 +99,7 @@ export async function ask(services: AskServices, query: Query, attendance: Atten
   if (attendance.left) return state;
   // The stream that this request repeats was closed, which cancelled the run that it had joined.
   if (as === 'joined' && admitted && state.run.cancel === 'left' && isFinished(state.run))
-    return ask(services, query, attendance);
+    return attend(services, request, attendance, sources);
   if (state.run.replied) return state;
   // The reply goes out even if this fails: it may have been stored, and a retry would then be a new turn.
   const noteReply = (): Promise<unknown> =>
@@ -114,16 +132,13 @@ function unfinishedIn(session: Session, runId: string): RunState | undefined {
   return run && stateOf(session, run);
 }
 
-async function admitRequest(
+function admitRequest(
   services: AskServices,
-  unclaimed: Request,
+  request: Request,
   attendance: Attendance,
   sources?: readonly Source[],
 ): Promise<Started<Admission>> {
-  const { store, executor, background, quotas } = services;
-  let request = unclaimed.key && !sources ? await claim(services, unclaimed, unclaimed.key.hash) : unclaimed;
-  const refusal = (needsJob(request) ? await background.refusal() : undefined) ?? (await quotas().refusal(request));
-  if (refusal) request = { ...request, refusal };
+  const { store, executor } = services;
   const documents = request.key && [documentNames.key(request.key.hash)];
   const key = keyOf(request.run.id);
   const apply = (one: Request): Promise<Started<Admission>> =>

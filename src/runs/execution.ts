@@ -119,13 +119,20 @@ export class Execution {
     services: Pick<Attempt, 'agents' | 'maskResult' | 'media' | 'blobs' | 'logger' | 'approvalTtlMs'>,
   ): Promise<boolean> {
     const { run, journal, tenure, span, attendance, controller } = this;
-    const { message, guidance, history: given, outputSchema } = journal.entries[0] as QuestionEntry;
+    const { message, guidance, history: given, outputSchema, rehearsal } = journal.entries[0] as QuestionEntry;
     const { tenant, userId, sessionId } = span.scope;
-    const caller = { tenant, userId, sessionId, timeZone: run.timeZone, metadata: run.metadata };
+    const caller = {
+      tenant,
+      userId,
+      sessionId,
+      timeZone: run.timeZone,
+      metadata: run.metadata,
+      rehearsal: rehearsal && true,
+    };
     const background = run.background === true;
     const remainingMs = agent.limits.timeoutMs - tenure.elapsedMs;
     const scope: Scope = {
-      attempt: { ...services, runId: run.id, caller, guidance, background, journal, tenure },
+      attempt: { ...services, runId: run.id, caller, guidance, rehearsal, background, journal, tenure },
       agent,
       path: '',
       depthLeft: agent.limits.maxDepth,
@@ -136,7 +143,9 @@ export class Execution {
     };
     const stopTimer = limitTime(controller, agent, remainingMs);
     try {
-      const history = given ? messagesOf(given, agent.name) : (await recall(scope, run)).messages;
+      const history = given
+        ? messagesOf(given, agent.name)
+        : (rehearsal?.earlier ?? (await recall(scope, run)).messages);
       return (await runAgent(scope, { history, message, outputSchema })) !== undefined;
     } finally {
       stopTimer();

@@ -11,6 +11,7 @@ import type { Attendance } from './attendance.js';
 import { timeNote } from './clock.js';
 import type { EarlierMessage, Guidance } from './guidance.js';
 import { digest, newRunId, sessionKey } from './ids.js';
+import type { QuestionEntry } from './journal/entries.js';
 import { contentRule, idRule, metadataRule, type Rule, schemaRule, timeZoneRule } from './query-rules.js';
 import type { Request } from './session/admission.js';
 
@@ -36,6 +37,8 @@ export interface Query extends Pick<Viewer, 'tenant' | 'userId' | 'agents'> {
   readonly history?: readonly EarlierMessage[];
   /** Its client says that it has sent this before and got no answer, whatever the gateway thinks it delivered. */
   readonly repeated?: boolean;
+  /** Makes the run a rehearsal. A re-run also gives the parts of the question that it repeats. */
+  readonly rehearsed?: Pick<QuestionEntry, 'rehearsal'> & Partial<Pick<QuestionEntry, 'message'>>;
 }
 
 /** The agents that a viewer may ask, its default first. */
@@ -44,7 +47,7 @@ export function askableBy({ agents }: Pick<Viewer, 'agents'>, all: readonly Runn
   return allowed.filter(({ internal }) => !internal);
 }
 
-function agentFor(query: Query, agents: Agents): RunnableAgent {
+export function agentFor(query: Pick<Query, 'agent' | 'agents'>, agents: Agents): RunnableAgent {
   const name = query.agent ?? query.agents?.[0];
   const agent = agents.find(name);
   // The same answer whether or not such an agent exists.
@@ -130,7 +133,7 @@ export function requestOf(
     continues: query.continues,
     key: keyHash === undefined ? undefined : { hash: keyHash },
     repeated,
-    question: { kind: 'question', runId: id, at, message, outputSchema, guidance, history },
+    question: { kind: 'question', runId: id, at, message, outputSchema, guidance, history, ...query.rehearsed },
     run: {
       id,
       agent: agent.name,
@@ -149,7 +152,7 @@ export function requestOf(
 }
 
 /** The agent, and all that it may ask in turn. */
-function involved(agent: RunnableAgent, agents: Agents): Iterable<RunnableAgent> {
+export function involved(agent: RunnableAgent, agents: Agents): Iterable<RunnableAgent> {
   const found = new Set([agent]);
   for (const { delegates, custom } of found) {
     for (const name of custom?.asks ?? delegates) found.add(agents.find(name) ?? agent);

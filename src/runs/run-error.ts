@@ -6,8 +6,8 @@ import { runView, type RunView } from './views.js';
 export class RunError extends GatewayError {
   readonly run: RunView;
 
-  constructor(error: ErrorName, message: string, state: RunState) {
-    super(error, message, { retryAfterMs: state.run.error?.retryAfterMs });
+  constructor(error: ErrorName, message: string, state: RunState, retryAfterMs = state.run.error?.retryAfterMs) {
+    super(error, message, { retryAfterMs });
     this.run = runView(state);
   }
 }

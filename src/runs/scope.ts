@@ -10,6 +10,7 @@ import type { Blobs, Shelf } from '../media/shelf.js';
 import type { Store } from '../store/store.js';
 import type { Guidance } from './guidance.js';
 import type { Journal } from './journal/journal.js';
+import type { Rehearsal } from './rehearsal.js';
 import type { Tenure } from './tenure.js';
 
 /** What all agents of one attempt at a run share. */
@@ -17,6 +18,7 @@ export interface Attempt {
   readonly runId: string;
   readonly caller: Caller;
   readonly guidance?: Guidance;
+  readonly rehearsal?: Rehearsal;
   readonly background: boolean;
   readonly journal: Journal;
   readonly tenure: Pick<Tenure, 'session' | 'cover'>;

@@ -4,7 +4,8 @@ import type { Run, SessionRecord } from './session/record.js';
 
 export type { Viewer };
 
-function owns({ tenant, userId }: Viewer, record: SessionRecord): boolean {
+function owns({ tenant, userId, noRehearsals }: Viewer, record: SessionRecord): boolean {
+  if (record.rehearsal && noRehearsals) return false;
   return record.id !== '' && record.tenant === tenant && (userId === undefined || record.userId === userId);
 }
 

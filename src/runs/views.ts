@@ -102,6 +102,7 @@ export function runView(state: RunState): RunView {
     error: error ? { code: errorCodes[error.name], error: error.name, message: error.message } : null,
     usage: usageView(usageOf(entries)),
     degraded: run.degraded ?? false,
+    rehearsal: record.rehearsal,
   };
 }
 

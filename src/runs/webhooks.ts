@@ -63,7 +63,7 @@ export class Webhooks {
   }
 
   readonly observer: Observer = (before, after, change, { tasks }) => {
-    if (this.hooks.length === 0) return;
+    if (this.hooks.length === 0 || after.record.rehearsal) return;
     const createdAt = Date.now();
     for (const { type, data } of eventsOf(before, after, change)) {
       const body = stringifyJson({ type, timestamp: timeOf(createdAt), tenant: after.record.tenant, data });

@@ -5,6 +5,7 @@ import type { Arguments, Effect } from '../../core/tool.js';
 import type { AgentOutput, OutputSchema } from '../../core/turn.js';
 import { addUsage, noUsage, type Usage } from '../../core/usage.js';
 import type { EarlierMessage, Guidance } from '../guidance.js';
+import type { Provenance, Rehearsal } from '../rehearsal.js';
 
 /** Opens a run. */
 export interface QuestionEntry {
@@ -16,6 +17,7 @@ export interface QuestionEntry {
   readonly guidance?: Guidance;
   /** Takes the place of the session's earlier turns. */
   readonly history?: readonly EarlierMessage[];
+  readonly rehearsal?: Rehearsal;
 }
 
 interface Step {
@@ -49,6 +51,8 @@ export interface ResultEntry extends Step {
   readonly message: Message;
   /** The session's variables that the call set. `null` removes one. */
   readonly state?: Readonly<Record<string, unknown>>;
+  /** Only in a rehearsal. */
+  readonly provenance?: Provenance;
 }
 
 /** Opens a stage: what one agent asks of another. */

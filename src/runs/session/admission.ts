@@ -36,7 +36,7 @@ export interface Request {
   readonly key?: { readonly hash: string; readonly claimedAt?: number };
   /** Its client says that it is a retry. */
   readonly repeated?: boolean;
-  /** Why no new run may be admitted now. A retry still finds its run. */
+  /** Why no run may be started or continued now. A retry still finds its run. */
   readonly refusal?: GatewayError;
   /** Its attachments have not been received, so it can only be a retry. */
   readonly lacksMedia?: boolean;
@@ -49,8 +49,11 @@ type KeyDocument = readonly [runId: string, fingerprint: string];
 
 export interface Admission extends Change {
   readonly runId: string;
-  /** `joined`: a retry that only watches. `blocked`: refused because that run waits for approval. */
-  readonly as: 'admitted' | 'joined' | 'blocked';
+  /**
+   * `joined`: a retry that only watches. `blocked`: refused because that run waits for approval.
+   * `deferred`: a retry that would continue that run, but meets the request's `refusal`.
+   */
+  readonly as: 'admitted' | 'joined' | 'blocked' | 'deferred';
 }
 
 export function keyReused(): GatewayError {
@@ -75,6 +78,10 @@ export function admit(record: SessionRecord, log: readonly Entry[], request: Req
     const message = 'No such session for this user. A session belongs to the user_id that opened it.';
     throw new GatewayError('session_not_found', message);
   }
+  const { rehearsal } = request.question;
+  if (record.id && !record.rehearsal !== !rehearsal) {
+    throw new GatewayError('session_not_found', 'Rehearsals and real turns share no session. Use another session_id.');
+  }
   const original = key ? findByKey(record, request, key, moment) : findByFingerprint(record, log, request, moment);
   if (!(original ? mayUse(request, original.agent) : mayUseAll(request, record))) {
     throw new GatewayError('session_not_found', 'No such session for these credentials. Use another session_id.');
@@ -83,6 +90,8 @@ export function admit(record: SessionRecord, log: readonly Entry[], request: Req
 
   let change = unchanged(record);
   if (!record.id) change = withRecord(change, { tenant, id: sessionId, userId });
+  if (!record.id && rehearsal)
+    change = withRecord(change, { rehearsal: true, state: rehearsal.state, versions: rehearsal.versions });
   // A message that brings its own history inherits nothing from an equal one before it.
   const alone = request.question.history !== undefined;
   if (alone && record.state) change = withRecord(change, { state: undefined });
@@ -137,7 +146,8 @@ function findByFingerprint(
     // "Yes" to a second question is a new answer, once the caller has seen that question.
     (run.answerFingerprint === fingerprint && !(!repeated && run.replied && openPauses(run).at(0)?.kind === 'ask'));
   const unfinished = runs.find(matches);
-  if (unfinished || !latest || !matches(latest) || now - (latest.finishedAt ?? 0) >= retryWindowMs) return unfinished;
+  if (unfinished || !latest || !matches(latest) || now - (latest.deferredTo ?? latest.finishedAt ?? 0) >= retryWindowMs)
+    return unfinished;
   if (latest.status === 'failed' || latest.resumable) return runs.length === 0 ? latest : undefined;
   if (!latest.replied) return latest;
   // The reply may have been lost on its way, or the first attempt on its. Only a write makes it worth the doubt.
@@ -148,6 +158,10 @@ function findByFingerprint(
 function retry(record: SessionRecord, run: Run, request: Request, moment: Moment): Admission {
   const change = unchanged(record);
   if (!isResumable(record, run)) return { ...change, runId: run.id, as: 'joined' };
+  if (request.refusal) {
+    const latest = { ...run, deferredTo: moment.now + (request.refusal.retryAfterMs ?? 0) };
+    return { ...withRecord(change, { latest }), runId: run.id, as: 'deferred' };
+  }
   const { background, replied, trace } = request.run;
   const resumed = resume(change, { ...run, background, replied, ...withTrace(run, trace.traceId) });
   return { ...start(resumed, request, moment), runId: run.id, as: 'admitted' };

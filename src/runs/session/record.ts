@@ -58,6 +58,8 @@ export interface Run {
   readonly replied?: boolean;
   /** It has ended, but a retry continues it. */
   readonly resumable?: boolean;
+  /** A retry was refused and told to come back then, so the time for retries starts there. */
+  readonly deferredTo?: number;
   readonly degraded?: boolean;
   readonly error?: { readonly name: ErrorName; readonly message: string; readonly retryAfterMs?: number };
 }
@@ -77,6 +79,8 @@ export interface SessionRecord {
   /** Empty in what is left of a deleted session. */
   readonly id: string;
   readonly userId?: string;
+  /** Its runs are rehearsals, and it takes no other. */
+  readonly rehearsal?: true;
   /** Every agent that has been asked in it. */
   readonly agents?: readonly string[];
   /** How many entries the journal has, and where the part starts that a turn loads. */

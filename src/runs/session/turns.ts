@@ -143,7 +143,7 @@ export function isResumable({ runs, latest }: SessionRecord, run: Run): boolean 
 }
 
 export function resume(change: Change, run: Run): Change {
-  const ending = { finishedAt: undefined, to: undefined, error: undefined, cancel: undefined };
+  const ending = { finishedAt: undefined, to: undefined, error: undefined, cancel: undefined, deferredTo: undefined };
   return withRecord(change, {
     runs: [{ ...run, ...ending, resumable: undefined, degraded: undefined, status: 'queued' }],
   });

@@ -19,18 +19,22 @@ const changed: ToolResult = {
   text: 'Not run: the tool was reconfigured after approval was asked for. Call it again to ask anew.',
 };
 
+export function needsPerson({ attempt: { tenure, caller } }: Scope, { tool, args }: PreparedCall): boolean {
+  return tenure.session.record.doubts?.includes(tool.name) === true || tool.needsApproval(args, caller);
+}
+
 /** Holds a call that needs a person. Once one was asked, only their stored decision counts, whatever the policy. */
 export function withApproval(
   scope: Scope,
   prepare: Prepare,
   run: (call: PreparedCall) => Outcome,
 ): (call: Call) => Outcome {
-  const { journal, tenure, caller, approvalTtlMs } = scope.attempt;
+  const { journal, tenure, approvalTtlMs } = scope.attempt;
 
   const firstTime = (call: PreparedCall): Outcome => {
     const { step, tool, args } = call;
+    if (!needsPerson(scope, call)) return run(call);
     const doubted = tenure.session.record.doubts?.includes(tool.name);
-    if (!doubted && !tool.needsApproval(args, caller)) return run(call);
     const [kind, at] = [tool === askUser ? 'ask' : 'approval', Date.now()] as const;
     journal.add({
       kind,

@@ -1,7 +1,7 @@
 import type { AttachmentBlock, ToolStatus } from '../../core/messages.js';
 import type { ResultEntry } from '../journal/entries.js';
 
-export interface ToolResult extends Pick<ResultEntry, 'state'> {
+export interface ToolResult extends Pick<ResultEntry, 'state' | 'provenance'> {
   readonly status: ToolStatus;
   readonly text: string;
   readonly attachments?: readonly AttachmentBlock[];

@@ -9,6 +9,7 @@ import type { Catalog } from './catalog.js';
 import { delegate } from './delegate.js';
 import { invoke } from './invoke.js';
 import type { Outcome, ToolResult } from './outcome.js';
+import { rehearsed } from './rehearsed.js';
 
 export const maxCallsPerStep = 128;
 
@@ -16,11 +17,10 @@ type Tools = Pick<Catalog, 'byName' | 'delegates'>;
 
 /** The one place where a tool call's safeguards are put in order. */
 export function toolset(scope: Scope, tools: Tools, runAgent: RunAgent): Act {
-  const approved = withApproval(
-    scope,
-    (call) => prepare(scope, tools, call),
-    (call) => invoke(scope, call),
-  );
+  const { rehearsal } = scope.attempt;
+  const prepared = (call: Call): PreparedCall | ToolResult => prepare(scope, tools, call);
+  const run = (call: PreparedCall): Promise<ToolResult> => invoke(scope, call);
+  const approved = rehearsal ? rehearsed(scope, rehearsal, prepared, run) : withApproval(scope, prepared, run);
   const dispatch = (call: Call): Outcome => {
     const agent = tools.delegates.get(call.block.name);
     return agent ? delegate(scope, call, agent, runAgent) : approved(call);
@@ -39,14 +39,18 @@ function oneWriteAtATime(attempt: Attempt, { byName }: Tools, act: Act): Act {
 
 /** A call with a stored result is not made again, and neither is a write that had started. */
 function journalled({ attempt: { journal }, agent }: Scope, { byName }: Tools, make: (call: Call) => Outcome): Act {
-  const resultOf = async (call: Call): Promise<Pick<ResultEntry, 'message' | 'state'> | undefined> => {
+  const resultOf = async (call: Call): Promise<Omit<ResultEntry, 'kind' | 'step' | 'at'> | undefined> => {
     const start = journal.find('start', call.step);
     const writes = start?.effect === 'write' || byName.get(call.block.name)?.effect === 'write';
     if (start && writes) return { message: missingResult(call, start) };
     const result = await make(call);
     if (!result) return undefined;
-    const { status, text, attachments, state } = result;
-    return { message: withAttachments(resultMessage(call.block, agent.name, status, text), attachments), state };
+    const { status, text, attachments, state, provenance } = result;
+    return {
+      message: withAttachments(resultMessage(call.block, agent.name, status, text), attachments),
+      state,
+      provenance,
+    };
   };
   return async (call) => {
     const recorded = journal.find('result', call.step);
