@@ -1,0 +1,100 @@
+import { checkEmbedding, type CollectionRow } from './collections.js';
+import { type Sql, storable } from './database.js';
+import { deleteFrom, detailsOf, type DocumentRow, jobTables, versionTables } from './documents.js';
+import type { Publication, Staging } from './index.js';
+import { failJob, type JobRow, tokenOf, versionsOf, withHeld } from './queue.js';
+import { addSegment, type Entry, removeVersions } from './segments.js';
+import { sketch, unitVector } from './sketches.js';
+
+const chunksAtOnce = 1024;
+
+export function stage(sql: Sql, batches: readonly Staging[], model = ''): Promise<string[]> {
+  const claims = batches.map(({ job }) => job);
+  return withHeld(sql, claims, async (jobs, collection) => {
+    const held = new Map(jobs.map((job) => [tokenOf(job), job]));
+    const rows = [];
+    for (const { job: claim, from, chunks } of batches) {
+      const job = held.get(claim.token);
+      if (!job) continue;
+      const { version, staged } = job;
+      if (from > staged) throw new RangeError(`Chunks were staged from ${from}, after only ${staged}.`);
+      if (from < staged) await sql.query('DELETE FROM knowledge_chunks WHERE version = $1 AND position >= $2', version, from);
+      held.set(claim.token, { ...job, staged: from + chunks.length });
+      for (const [offset, { text, page, image, vector: values }] of chunks.entries()) {
+        const vector = values ? unitVector(values) : null;
+        if (vector) collection = await recordEmbedding(sql, collection, model, vector.length);
+        rows.push({
+          version,
+          position: from + offset,
+          page: page ?? null,
+          text: storable(text),
+          vector,
+          sketch: vector && sketch(vector),
+          image: image?.bytes ?? null,
+          image_type: image?.mediaType ?? null,
+        });
+      }
+    }
+    await sql.insert('knowledge_chunks', rows);
+  });
+}
+
+async function recordEmbedding(sql: Sql, row: CollectionRow, model: string, dimensions: number): Promise<CollectionRow> {
+  checkEmbedding(row, model, dimensions);
+  if (row.dimensions !== null) return row;
+  await sql.query('UPDATE knowledge_collections SET model = $2, dimensions = $3 WHERE id = $1', row.id, model, dimensions);
+  return { ...row, model, dimensions };
+}
+
+export function publish(sql: Sql, publications: readonly Publication[]): Promise<string[]> {
+  const byToken = new Map(publications.map((publication) => [publication.job.token, publication]));
+  const claims = publications.map(({ job }) => job);
+  return withHeld(sql, claims, async (held, collection) => {
+    for (const job of held) if (job.staged === 0) await failJob(sql, job, 'The document has no text.');
+    const jobs = held.filter(({ staged }) => staged > 0);
+    const earlier = await sql.query<DocumentRow>('DELETE FROM knowledge_documents WHERE job = ANY($1) RETURNING *', versionsOf(jobs));
+    const replaced = versionsOf(earlier.filter(({ chunks }) => chunks > 0));
+    if (replaced.length > 0) await removeVersions(sql, collection, replaced, false);
+    await deleteFrom(sql, versionTables, replaced);
+    await deleteFrom(sql, jobTables, versionsOf(jobs));
+
+    const byVersion = new Map(jobs.map((job) => [job.version, job]));
+    const titles = new Map<number, string>();
+    const rows = earlier.flatMap((row): DocumentRow[] => {
+      const job = byVersion.get(row.job ?? 0);
+      if (!job) return [];
+      const given = detailsOf(job.details);
+      const { title = given.title, pages = given.pages, unreadPages = given.unreadPages } = byToken.get(tokenOf(job)) ?? {};
+      const details = JSON.stringify({ ...given, title, pages, unreadPages });
+      const { version, staged: chunks } = job;
+      titles.set(version, title);
+      return [{ ...row, version, chunks, details, job: null, status: 'ready', updated_at: Date.now() }];
+    });
+    await sql.insert('knowledge_documents', rows);
+
+    let entries: Entry[] = [];
+    for await (const page of stagedChunks(sql, jobs)) {
+      // A title counts as part of every chunk of its document.
+      entries.push(...page.map((entry) => ({ ...entry, text: `${titles.get(entry.version) ?? ''}\n${entry.text}` })));
+      if (entries.length < chunksAtOnce) continue;
+      await addSegment(sql, collection, entries);
+      entries = [];
+    }
+    if (entries.length > 0) await addSegment(sql, collection, entries);
+  });
+}
+
+/** A page at a time: many small documents together, a large one in parts. */
+async function* stagedChunks(sql: Sql, jobs: JobRow[]): AsyncGenerator<Entry[]> {
+  const select = `SELECT id, version, text, sketch FROM knowledge_chunks
+    WHERE version = ANY($1) AND position >= $2 AND position < $3`;
+  for (let at = 0; at < jobs.length; ) {
+    const versions = [];
+    let count = 0;
+    for (let job; (job = jobs[at]) && (count === 0 || count + job.staged <= chunksAtOnce); at++) {
+      versions.push(job.version);
+      count += job.staged;
+    }
+    for (let from = 0; from < count; from += chunksAtOnce) yield sql.query(select, versions, from, from + chunksAtOnce);
+  }
+}

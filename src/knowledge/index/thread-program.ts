@@ -1,0 +1,1 @@
+export const program = new URL('thread.js', import.meta.url);
