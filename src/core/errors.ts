@@ -17,6 +17,7 @@ export const errorCodes = {
   approval_decided: 40902,
   run_cancelled: 40903,
   workflow_changed: 40904,
+  embedding_mismatch: 40905,
   run_deleted: 41001,
   body_too_large: 41301,
   media_too_large: 41302,

@@ -42,7 +42,10 @@ import { hasPostgres, startPostgres, type TestPostgres } from '../support/postgr
       await running.search(here, query);
       await postgres.stop();
       for (const index of [running, starting]) {
-        await expect(index.search(here, query)).rejects.toMatchObject({ error: 'store_unavailable', retryAfterMs: 1000 });
+        await expect(index.search(here, query)).rejects.toMatchObject({
+          error: 'store_unavailable',
+          retryAfterMs: 1000,
+        });
         await expect(index.delete(here, {})).rejects.toThrow('The knowledge index is unavailable.');
       }
       await postgres.restart();

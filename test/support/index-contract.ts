@@ -23,7 +23,9 @@ export const take = (index: KnowledgeIndex, { base }: Collection, more = {}) =>
 
 /** Takes documents all the way to being searchable. */
 export async function add(index: KnowledgeIndex, collection: Collection, documents: Written[], model = 'small') {
-  const chunks = new Map(documents.map((one) => [one.id, one.chunks.map((text) => (typeof text === 'string' ? { text } : text))]));
+  const chunks = new Map(
+    documents.map((one) => [one.id, one.chunks.map((text) => (typeof text === 'string' ? { text } : text))]),
+  );
   await index.enqueue(
     collection,
     documents.map(({ id, ...more }) => upload(id, more)),
@@ -50,7 +52,10 @@ function bm25(texts: Map<string, string>, query: string): Map<string, number> {
     const rarity = Math.log(1 + (read.length - having.length + 0.5) / (having.length + 0.5));
     for (const { key, terms, length } of having) {
       const count = terms.filter((one) => one === term).length;
-      scores.set(key, (scores.get(key) ?? 0) + (weight * rarity * count) / (count + 1.2 * (0.25 + (0.75 * length) / average)));
+      scores.set(
+        key,
+        (scores.get(key) ?? 0) + (weight * rarity * count) / (count + 1.2 * (0.25 + (0.75 * length) / average)),
+      );
     }
   }
   return scores;
@@ -89,7 +94,11 @@ export function indexContract(open: () => KnowledgeIndex): void {
 
   describe('ingestion', () => {
     it('shows a document whole or not at all, and keeps what was said of it', async () => {
-      const given = upload('合同/1', { title: 'Terms', url: 'https://example.com/1', metadata: { year: 2026, deep: { a: [1] } } });
+      const given = upload('合同/1', {
+        title: 'Terms',
+        url: 'https://example.com/1',
+        metadata: { year: 2026, deep: { a: [1] } },
+      });
       expect(await index.enqueue(here, [given])).toMatchObject([{ id: given.id, status: 'queued', chunks: 0 }]);
       const [job] = await take(index, here);
       expect(job).toMatchObject({ ...given, bytes: expect.anything(), collection: here, staged: 0, reembed: false });
@@ -102,14 +111,30 @@ export function indexContract(open: () => KnowledgeIndex): void {
       expect(await stored(given.id)).toMatchObject({ status: 'processing' });
 
       expect(await index.publish([{ job: job!, pages: 3, unreadPages: [2] }])).toEqual([job!.token]);
-      expect(await stored(given.id)).toMatchObject({ status: 'ready', chunks: 2, pages: 3, unreadPages: [2], hash: given.hash });
+      expect(await stored(given.id)).toMatchObject({
+        status: 'ready',
+        chunks: 2,
+        pages: 3,
+        unreadPages: [2],
+        hash: given.hash,
+      });
       expect(await keyword('refund')).toMatchObject([
-        { title: 'Terms', url: given.url, metadata: given.metadata, page: 1, position: 0, text: 'refunds take a week', figure: false },
+        {
+          title: 'Terms',
+          url: given.url,
+          metadata: given.metadata,
+          page: 1,
+          position: 0,
+          text: 'refunds take a week',
+          figure: false,
+        },
       ]);
       expect(await keyword('chart')).toMatchObject([{ position: 1, figure: true }]);
       const [figure] = await index.chunks(here, given.id, { from: 1, limit: 1 });
       expect([figure!.image!.mediaType, figure!.image!.bytes.toString('hex')]).toEqual(['image/png', '00ff']);
-      expect(await index.collections(here.base)).toMatchObject([{ ...here, documents: 1, pending: 0, failed: 0, chunks: 2 }]);
+      expect(await index.collections(here.base)).toMatchObject([
+        { ...here, documents: 1, pending: 0, failed: 0, chunks: 2 },
+      ]);
     });
 
     it('keeps the old version until its replacement is published, and when that fails', async () => {
@@ -154,7 +179,12 @@ export function indexContract(open: () => KnowledgeIndex): void {
     it('gives up a job that keeps killing its worker, and spares those that were taken with it', async () => {
       await index.enqueue(here, [upload('poison'), upload('fine')]);
       const ids = async () => (await take(index, here, { leaseMs: 0 })).map(({ id }) => id);
-      expect([await ids(), await ids(), await ids(), await ids()]).toEqual([['poison', 'fine'], ['poison'], ['poison'], ['fine']]);
+      expect([await ids(), await ids(), await ids(), await ids()]).toEqual([
+        ['poison', 'fine'],
+        ['poison'],
+        ['poison'],
+        ['fine'],
+      ]);
       expect(await stored('poison')).toMatchObject({ status: 'failed', error: expect.stringContaining('3 times') });
     });
 
@@ -167,7 +197,10 @@ export function indexContract(open: () => KnowledgeIndex): void {
     });
 
     it('gives each job to one of the replicas that ask at once, within their limits', async () => {
-      await index.enqueue(here, [...'abcdef'].map((id) => upload(id)));
+      await index.enqueue(
+        here,
+        [...'abcdef'].map((id) => upload(id)),
+      );
       const taken = await Promise.all([
         take(index, here, { limit: 2 }),
         take(replica, here, { maxBytes: 1 }),
@@ -184,28 +217,43 @@ export function indexContract(open: () => KnowledgeIndex): void {
     });
 
     it.each(['x'.repeat(2049), 'a\0b', '\ud800'])('refuses an id that cannot be stored (%#)', async (id) => {
-      await expect(index.enqueue(here, [upload('fine'), upload(id)])).rejects.toMatchObject({ error: 'invalid_request' });
+      await expect(index.enqueue(here, [upload('fine'), upload(id)])).rejects.toMatchObject({
+        error: 'invalid_request',
+      });
       expect(await index.collections(here.base)).toEqual([]);
     });
   });
 
   describe('keyword search', () => {
     it('scores by BM25 after any run of additions, replacements and deletions', async () => {
-      const text = fc.array(fc.constantFrom('refund', 'orders', 'order', 'the', '退款', '款', 'ORD-1', '!'), { minLength: 1 }).map((words) => words.join(' '));
-      const step = fc.tuple(fc.constantFrom(...'abcdefghijkl'), fc.option(fc.array(text, { minLength: 1, maxLength: 4 })));
-      const property = fc.asyncProperty(fc.array(step, { minLength: 15, maxLength: 30 }), text, async (steps, query) => {
-        const collection = { ...here, tenant: randomUUID() };
-        const documents = new Map<string, string[]>();
-        for (const [id, chunks] of steps) {
-          await (chunks ? add(index, collection, [{ id, chunks }]) : index.delete(collection, { ids: [id] }));
-          documents.set(id, chunks ?? []);
-          const texts = [...documents].flatMap(([id, chunks]) => chunks.map((text, at) => [`${id}${at}`, text] as const));
-          const expected = [...bm25(new Map(texts), query)].map(([key, score]) => [key, expect.closeTo(score, 9)]);
-          const hits = await keyword(query, { limit: 100 }, collection);
-          expect(Object.fromEntries(hits.map((hit) => [hit.documentId + hit.position, hit.score]))).toEqual(Object.fromEntries(expected));
-          expect(await keyword(query, { limit: 2 }, collection)).toEqual(hits.slice(0, 2));
-        }
-      });
+      const text = fc
+        .array(fc.constantFrom('refund', 'orders', 'order', 'the', '退款', '款', 'ORD-1', '!'), { minLength: 1 })
+        .map((words) => words.join(' '));
+      const step = fc.tuple(
+        fc.constantFrom(...'abcdefghijkl'),
+        fc.option(fc.array(text, { minLength: 1, maxLength: 4 })),
+      );
+      const property = fc.asyncProperty(
+        fc.array(step, { minLength: 15, maxLength: 30 }),
+        text,
+        async (steps, query) => {
+          const collection = { ...here, tenant: randomUUID() };
+          const documents = new Map<string, string[]>();
+          for (const [id, chunks] of steps) {
+            await (chunks ? add(index, collection, [{ id, chunks }]) : index.delete(collection, { ids: [id] }));
+            documents.set(id, chunks ?? []);
+            const texts = [...documents].flatMap(([id, chunks]) =>
+              chunks.map((text, at) => [`${id}${at}`, text] as const),
+            );
+            const expected = [...bm25(new Map(texts), query)].map(([key, score]) => [key, expect.closeTo(score, 9)]);
+            const hits = await keyword(query, { limit: 100 }, collection);
+            expect(Object.fromEntries(hits.map((hit) => [hit.documentId + hit.position, hit.score]))).toEqual(
+              Object.fromEntries(expected),
+            );
+            expect(await keyword(query, { limit: 2 }, collection)).toEqual(hits.slice(0, 2));
+          }
+        },
+      );
       await fc.assert(property, { seed: 8, numRuns: 4, endOnFailure: true });
     });
 
@@ -237,9 +285,16 @@ export function indexContract(open: () => KnowledgeIndex): void {
 
   describe('filters', () => {
     it('apply before the cut, to both rankings', async () => {
-      const crowd = Array.from({ length: 400 }, (_, at) => ({ id: `${at}`, chunks: [{ text: 'tea', vector: [1, 0] }], metadata: { user: 'bo' } }));
+      const crowd = Array.from({ length: 400 }, (_, at) => ({
+        id: `${at}`,
+        chunks: [{ text: 'tea', vector: [1, 0] }],
+        metadata: { user: 'bo' },
+      }));
       const far = { text: 'tea among many other words', vector: [-1, 1] };
-      await add(index, here, [...crowd, { id: 'far', chunks: [far], metadata: { user: 'al', year: 2026, tags: ['x', true] } }]);
+      await add(index, here, [
+        ...crowd,
+        { id: 'far', chunks: [far], metadata: { user: 'al', year: 2026, tags: ['x', true] } },
+      ]);
       for (const filter of [{ user: 'al' }, { user: ['al', 'bo'], year: 2026 }, { tags: true }]) {
         expect(await found('tea', { filter, limit: 1 })).toEqual(['far']);
         expect(await nearest([1, 0], { filter, limit: 1 })).toMatchObject([{ documentId: 'far' }]);
@@ -260,7 +315,9 @@ export function indexContract(open: () => KnowledgeIndex): void {
       const [query, ...vectors] = randomVectors(count + 1, dimensions);
       const documents = vectors.map((vector, at) => ({ id: `${at}`, chunks: [{ text: 'x', vector }] }));
       for (let at = 0; at < count; at += count / 5) await add(index, here, documents.slice(at, at + count / 5));
-      const expected = vectors.map((vector, at) => ({ id: `${at}`, score: cosine(vector, query!) })).sort((a, b) => b.score - a.score);
+      const expected = vectors
+        .map((vector, at) => ({ id: `${at}`, score: cosine(vector, query!) }))
+        .sort((a, b) => b.score - a.score);
       await index.delete(here, { ids: [expected[0]!.id] });
       expect(await nearest(query!)).toMatchObject(
         expected.slice(1, 11).map(({ id, score }) => ({ documentId: id, score: expect.closeTo(score, 4) })),
@@ -272,14 +329,20 @@ export function indexContract(open: () => KnowledgeIndex): void {
       const mismatch = { error: 'embedding_mismatch' };
       await expect(nearest([1, 0], {}, 'large')).rejects.toMatchObject(mismatch);
       await expect(nearest([1, 0, 0])).rejects.toMatchObject(mismatch);
-      await expect(add(index, here, [{ id: 'b', chunks: [{ text: 'x', vector: [1, 0] }] }], 'large')).rejects.toMatchObject(mismatch);
+      await expect(
+        add(index, here, [{ id: 'b', chunks: [{ text: 'x', vector: [1, 0] }] }], 'large'),
+      ).rejects.toMatchObject(mismatch);
       for (const vector of [[0, 0], [NaN, 1], Array(16_001).fill(1)]) {
-        await expect(add(index, here, [{ id: 'b', chunks: [{ text: 'x', vector }] }])).rejects.toThrow('1 to 16000 finite');
+        await expect(add(index, here, [{ id: 'b', chunks: [{ text: 'x', vector }] }])).rejects.toThrow(
+          '1 to 16000 finite',
+        );
       }
     });
 
     it('embeds the kept text again for another model, while keywords go on working', async () => {
-      await add(index, here, [{ id: 'a', title: 'Drinks', metadata: { kind: 1 }, chunks: [{ text: 'tea', vector: [1, 0] }] }]);
+      await add(index, here, [
+        { id: 'a', title: 'Drinks', metadata: { kind: 1 }, chunks: [{ text: 'tea', vector: [1, 0] }] },
+      ]);
       await add(index, here, [{ id: 'b', chunks: ['no vector'] }]);
       expect(await nearest([1, 0])).toHaveLength(1);
       expect(await index.reembed(here, 'small')).toBe(1);
@@ -295,17 +358,28 @@ export function indexContract(open: () => KnowledgeIndex): void {
         await index.stage([{ job, from: 0, chunks: [{ ...chunk!, vector: [0, 0, 1] }] }], 'large');
         await index.publish([{ job }]);
       }
-      expect(await nearest([0, 0, 1], { filter: { kind: 1 } }, 'large')).toMatchObject([{ title: 'Drinks', text: 'tea' }]);
-      expect(await index.collections(here.base, here.tenant)).toMatchObject([{ embedding: { model: 'large', dimensions: 3 } }]);
+      expect(await nearest([0, 0, 1], { filter: { kind: 1 } }, 'large')).toMatchObject([
+        { title: 'Drinks', text: 'tea' },
+      ]);
+      expect(await index.collections(here.base, here.tenant)).toMatchObject([
+        { embedding: { model: 'large', dimensions: 3 } },
+      ]);
       expect(await index.reembed(here, 'large')).toBe(0);
     });
   });
 
   it('lists by cursor and by status', async () => {
-    await add(index, here, [...'bB中a'].map((id) => ({ id, chunks: ['x'] })));
+    await add(
+      index,
+      here,
+      [...'bB中a'].map((id) => ({ id, chunks: ['x'] })),
+    );
     await index.enqueue(here, [upload('c'), upload('c')]);
-    const ids = async (more: object) => (await index.documents(here, { limit: 3, ...more })).map(({ id }) => id).join('');
-    expect([await ids({}), await ids({ after: 'b' }), await ids({ status: 'queued' }), await ids({ ids: [] })]).toEqual(['Bab', 'c中', 'c', '']);
+    const ids = async (more: object) =>
+      (await index.documents(here, { limit: 3, ...more })).map(({ id }) => id).join('');
+    expect([await ids({}), await ids({ after: 'b' }), await ids({ status: 'queued' }), await ids({ ids: [] })]).toEqual(
+      ['Bab', 'c中', 'c', ''],
+    );
   });
 
   it('erases by filter whatever state a document is in', async () => {

@@ -73,10 +73,14 @@ export async function migrate(sql: Sql, types: ColumnTypes): Promise<void> {
 /** Only the message is kept of the cause: a driver's error may also quote a row. */
 export function unavailable(failure: unknown): GatewayError {
   const { message, code } = failure as NodeJS.ErrnoException;
-  return new GatewayError('store_unavailable', 'The knowledge index is unavailable. Send the same request again shortly.', {
-    cause: new Error(message || code),
-    retryAfterMs: 1000,
-  });
+  return new GatewayError(
+    'store_unavailable',
+    'The knowledge index is unavailable. Send the same request again shortly.',
+    {
+      cause: new Error(message || code),
+      retryAfterMs: 1000,
+    },
+  );
 }
 
 /** Neither database can hold a NUL or half a surrogate pair in a text. */

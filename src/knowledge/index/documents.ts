@@ -5,7 +5,10 @@ import { removeVersions } from './segments.js';
 import { versionsPassing } from './tags.js';
 
 /** What is said of one version, kept as JSON. */
-export type Details = Pick<StoredDocument, 'title' | 'url' | 'metadata' | 'mediaType' | 'size' | 'pages' | 'unreadPages'>;
+export type Details = Pick<
+  StoredDocument,
+  'title' | 'url' | 'metadata' | 'mediaType' | 'size' | 'pages' | 'unreadPages'
+>;
 
 export type DocumentRow = Readonly<{
   collection: number;
@@ -90,7 +93,7 @@ export async function deleteDocuments(
   const removed: number[] = [];
   // A filter also takes a document whose pending replacement passes it.
   for (const versions of among ? (['version', 'job'] as const).map((of) => ({ of, among })) : [undefined]) {
-    for (let rows; (rows = await findDocuments(sql, collection.id, { ids, limit: 2000 }, versions)).length > 0; ) {
+    for (let rows; (rows = await findDocuments(sql, collection.id, { ids, limit: 2000 }, versions)).length > 0;) {
       const shown = rows.map(({ version }) => version);
       await sql.query('DELETE FROM knowledge_documents WHERE version = ANY($1)', shown);
       await deleteFrom(sql, versionTables, [...shown, ...rows.flatMap(({ job }) => job ?? [])]);

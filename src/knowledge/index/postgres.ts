@@ -68,7 +68,8 @@ export class PostgresDatabase implements Database {
       );
       if (!extension?.installed) {
         await sql.query('CREATE EXTENSION vector').catch((cause: unknown) => {
-          const message = 'The knowledge database needs pgvector. Install it, and have a superuser run: CREATE EXTENSION vector';
+          const message =
+            'The knowledge database needs pgvector. Install it, and have a superuser run: CREATE EXTENSION vector';
           throw new ConfigurationError(message, { cause });
         });
       }

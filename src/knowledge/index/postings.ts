@@ -64,7 +64,7 @@ export class Postings {
         const high = highAt(at);
         const low = lowAt(at) >>> 22;
         end = bytes.writeUInt16LE(low, bytes.writeUInt32LE(high, end));
-        for (let previous = -1; at < length && highAt(at) === high && lowAt(at) >>> 22 === low; ) {
+        for (let previous = -1; at < length && highAt(at) === high && lowAt(at) >>> 22 === low;) {
           const key = lowAt(at) >>> 8;
           const slot = (lowAt(at) & slotBits) >>> 8;
           let count = 0;
@@ -90,7 +90,7 @@ export function unpack(block: Buffer, visit: Postings['add'], only?: TermHash): 
     at += 6;
     // No byte of a posting is zero.
     if (only && (only.high !== high || only.low !== low)) at = block.indexOf(0, at);
-    for (let slot = -1; block[at]; ) {
+    for (let slot = -1; block[at];) {
       let gap = 0;
       for (let shift = 0, byte = 128; byte > 127; shift += 7) {
         byte = block[at++] ?? 0;

@@ -18,7 +18,8 @@ export function stage(sql: Sql, batches: readonly Staging[], model = ''): Promis
       if (!job) continue;
       const { version, staged } = job;
       if (from > staged) throw new RangeError(`Chunks were staged from ${from}, after only ${staged}.`);
-      if (from < staged) await sql.query('DELETE FROM knowledge_chunks WHERE version = $1 AND position >= $2', version, from);
+      if (from < staged)
+        await sql.query('DELETE FROM knowledge_chunks WHERE version = $1 AND position >= $2', version, from);
       held.set(claim.token, { ...job, staged: from + chunks.length });
       for (const [offset, { text, page, image, vector: values }] of chunks.entries()) {
         const vector = values ? unitVector(values) : null;
@@ -39,10 +40,20 @@ export function stage(sql: Sql, batches: readonly Staging[], model = ''): Promis
   });
 }
 
-async function recordEmbedding(sql: Sql, row: CollectionRow, model: string, dimensions: number): Promise<CollectionRow> {
+async function recordEmbedding(
+  sql: Sql,
+  row: CollectionRow,
+  model: string,
+  dimensions: number,
+): Promise<CollectionRow> {
   checkEmbedding(row, model, dimensions);
   if (row.dimensions !== null) return row;
-  await sql.query('UPDATE knowledge_collections SET model = $2, dimensions = $3 WHERE id = $1', row.id, model, dimensions);
+  await sql.query(
+    'UPDATE knowledge_collections SET model = $2, dimensions = $3 WHERE id = $1',
+    row.id,
+    model,
+    dimensions,
+  );
   return { ...row, model, dimensions };
 }
 
@@ -52,7 +63,10 @@ export function publish(sql: Sql, publications: readonly Publication[]): Promise
   return withHeld(sql, claims, async (held, collection) => {
     for (const job of held) if (job.staged === 0) await failJob(sql, job, 'The document has no text.');
     const jobs = held.filter(({ staged }) => staged > 0);
-    const earlier = await sql.query<DocumentRow>('DELETE FROM knowledge_documents WHERE job = ANY($1) RETURNING *', versionsOf(jobs));
+    const earlier = await sql.query<DocumentRow>(
+      'DELETE FROM knowledge_documents WHERE job = ANY($1) RETURNING *',
+      versionsOf(jobs),
+    );
     const replaced = versionsOf(earlier.filter(({ chunks }) => chunks > 0));
     if (replaced.length > 0) await removeVersions(sql, collection, replaced, false);
     await deleteFrom(sql, versionTables, replaced);
@@ -64,7 +78,11 @@ export function publish(sql: Sql, publications: readonly Publication[]): Promise
       const job = byVersion.get(row.job ?? 0);
       if (!job) return [];
       const given = detailsOf(job.details);
-      const { title = given.title, pages = given.pages, unreadPages = given.unreadPages } = byToken.get(tokenOf(job)) ?? {};
+      const {
+        title = given.title,
+        pages = given.pages,
+        unreadPages = given.unreadPages,
+      } = byToken.get(tokenOf(job)) ?? {};
       const details = JSON.stringify({ ...given, title, pages, unreadPages });
       const { version, staged: chunks } = job;
       titles.set(version, title);
@@ -88,7 +106,7 @@ export function publish(sql: Sql, publications: readonly Publication[]): Promise
 async function* stagedChunks(sql: Sql, jobs: JobRow[]): AsyncGenerator<Entry[]> {
   const select = `SELECT id, version, text, sketch FROM knowledge_chunks
     WHERE version = ANY($1) AND position >= $2 AND position < $3`;
-  for (let at = 0; at < jobs.length; ) {
+  for (let at = 0; at < jobs.length;) {
     const versions = [];
     let count = 0;
     for (let job; (job = jobs[at]) && (count === 0 || count + job.staged <= chunksAtOnce); at++) {

@@ -38,7 +38,8 @@ interface Submission {
 export const selectJobs = `SELECT j.*, (SELECT coalesce(max(position) + 1, 0) FROM knowledge_chunks c WHERE c.version = j.version)
   AS staged FROM knowledge_jobs j`;
 
-export const tokenOf = ({ version, holder }: Pick<JobRow, 'version' | 'holder'>): string => `${version}:${holder ?? ''}`;
+export const tokenOf = ({ version, holder }: Pick<JobRow, 'version' | 'holder'>): string =>
+  `${version}:${holder ?? ''}`;
 
 export async function enqueue(sql: Sql, name: Collection, uploads: readonly Upload[]): Promise<StoredDocument[]> {
   if (uploads.length === 0) return [];
@@ -64,7 +65,9 @@ async function submit(sql: Sql, { id: collection }: CollectionRow, submissions: 
     }),
   );
   const newest = 'SELECT document, version FROM knowledge_jobs WHERE collection = $1 ORDER BY version DESC LIMIT $2';
-  const versions = new Map((await sql.query<JobRow>(newest, collection, limit)).map((job) => [job.document, job.version]));
+  const versions = new Map(
+    (await sql.query<JobRow>(newest, collection, limit)).map((job) => [job.document, job.version]),
+  );
   const jobs = submissions.map((submission) => ({ ...submission, version: versions.get(submission.id) ?? 0 }));
   await sql.insert(
     'knowledge_uploads',
@@ -72,7 +75,9 @@ async function submit(sql: Sql, { id: collection }: CollectionRow, submissions: 
   );
   await sql.insert(
     'knowledge_tags',
-    jobs.flatMap(({ version, details }) => tagsOf(collection, details.metadata).flatMap((tags) => tags.map((tag) => ({ version, tag })))),
+    jobs.flatMap(({ version, details }) =>
+      tagsOf(collection, details.metadata).flatMap((tags) => tags.map((tag) => ({ version, tag }))),
+    ),
   );
 
   const before = new Map(earlier.map((row) => [row.id, row]));
@@ -104,7 +109,8 @@ let lastServed = 0;
 export async function take(sql: Sql, { bases, leaseMs, limit, maxBytes }: Take): Promise<Job[]> {
   const next = `SELECT base, tenant FROM knowledge_jobs j CROSS JOIN knowledge_collections c
     WHERE c.id = j.collection AND j.collection > $2 AND base = ANY($1) AND due_at <= NOW_MS ORDER BY j.collection LIMIT 1`;
-  const name = (await sql.query<Collection>(next, bases, lastServed))[0] ?? (await sql.query<Collection>(next, bases, 0))[0];
+  const name =
+    (await sql.query<Collection>(next, bases, lastServed))[0] ?? (await sql.query<Collection>(next, bases, 0))[0];
   const collection = name && (await lockCollection(sql, name));
   if (!collection) return [];
   lastServed = collection.id;
@@ -137,7 +143,18 @@ export async function take(sql: Sql, { bases, leaseMs, limit, maxBytes }: Take):
     const { title, url, metadata, mediaType } = detailsOf(details);
     const { hash = '', bytes } = byVersion.get(version) ?? {};
     const claim = { collection: name, token: tokenOf({ version, holder }) };
-    return { ...claim, id, title, url, metadata, mediaType, hash, staged, bytes: bytes ?? Buffer.alloc(0), reembed: !bytes };
+    return {
+      ...claim,
+      id,
+      title,
+      url,
+      metadata,
+      mediaType,
+      hash,
+      staged,
+      bytes: bytes ?? Buffer.alloc(0),
+      reembed: !bytes,
+    };
   });
 }
 
@@ -170,7 +187,8 @@ export function renew(sql: Sql, claims: readonly Claim[], leaseMs: number): Prom
 }
 
 export async function release(sql: Sql, claims: readonly Claim[], delayMs: number): Promise<void> {
-  const free = 'UPDATE knowledge_jobs SET holder = NULL, takes = takes - 1, due_at = NOW_MS + $2 WHERE version = ANY($1)';
+  const free =
+    'UPDATE knowledge_jobs SET holder = NULL, takes = takes - 1, due_at = NOW_MS + $2 WHERE version = ANY($1)';
   await withHeld(sql, claims, async (jobs) => {
     await sql.query(free, versionsOf(jobs), Math.ceil(delayMs));
     await setStatus(sql, versionsOf(jobs), 'queued');
@@ -210,13 +228,19 @@ export async function reembed(sql: Sql, name: Collection, model: string): Promis
     await sql.query(`UPDATE knowledge_chunks SET vector = NULL, sketch = NULL WHERE version IN (${published})`, id);
     await dropSketches(sql, collection);
     // Jobs under way start again, since what they staged is of the other model.
-    await sql.query('DELETE FROM knowledge_chunks WHERE version IN (SELECT version FROM knowledge_jobs WHERE collection = $1)', id);
+    await sql.query(
+      'DELETE FROM knowledge_chunks WHERE version IN (SELECT version FROM knowledge_jobs WHERE collection = $1)',
+      id,
+    );
     await sql.query('UPDATE knowledge_jobs SET holder = NULL, takes = 0, due_at = 0 WHERE collection = $1', id);
   }
   const lacking = `SELECT * FROM knowledge_documents d WHERE collection = $1 AND id > $2 AND job IS NULL
     AND EXISTS (SELECT 1 FROM knowledge_chunks c WHERE c.version = d.version AND sketch IS NULL) ORDER BY id LIMIT 1000`;
   let count = 0;
-  for (let rows: DocumentRow[] = []; (rows = await sql.query<DocumentRow>(lacking, id, rows.at(-1)?.id ?? '')).length > 0; ) {
+  for (
+    let rows: DocumentRow[] = [];
+    (rows = await sql.query<DocumentRow>(lacking, id, rows.at(-1)?.id ?? '')).length > 0;
+  ) {
     const submissions = rows.map(({ id, hash, details }) => ({ id, hash, details: detailsOf(details) }));
     count += (await submit(sql, collection, submissions)).length;
   }

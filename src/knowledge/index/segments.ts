@@ -73,7 +73,7 @@ export async function addSegment(sql: Sql, collection: CollectionRow, entries: r
     return { ...entry, length };
   });
   await write(sql, collection, occupants, postings);
-  for (let group; (group = mergeable(await listSegments(sql, collection))); ) await rewrite(sql, collection, group);
+  for (let group; (group = mergeable(await listSegments(sql, collection)));) await rewrite(sql, collection, group);
 }
 
 /** Segments of like size, so that a chunk is rewritten only a few times. Large ones are left, which bounds a merge's memory. */
