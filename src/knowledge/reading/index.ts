@@ -58,7 +58,7 @@ function advanced(report: Report, step: Step, chunks: number, failures: readonly
  * Gives a document's chunks in order, a few pages at a time and at least once. The last part's report is the final one.
  * A file that cannot be read throws a `GatewayError` below status 500 that names the cause, perhaps after some parts.
  */
-export async function* readChunks(content: Content, options: ReadingOptions): AsyncGenerator<Part> {
+export async function* readChunks(content: Content, options: ReadingOptions): AsyncGenerator<Part, void, void> {
   options.signal.throwIfAborted();
   let [report, since, nearby] = [options.resume ?? nothing, Date.now(), ''];
   let chunks: Chunk[] = [];

@@ -13,7 +13,7 @@ const breaks = [
 ];
 
 /** Pieces within `room` that add up to the text, cut at the best breaks that will do. */
-export function* piecesOf(text: string, room: number, level = 0): Generator<string> {
+export function* piecesOf(text: string, room: number, level = 0): Generator<string, void, void> {
   const pattern = breaks[level];
   if (!pattern || sizeOf(text) <= room) return yield text;
   let start = 0;
@@ -38,7 +38,7 @@ export function* packed(
   pieces: Iterable<{ text: string; closed?: boolean }>,
   room: number,
   overlap: number,
-): Generator<string> {
+): Generator<string, void, void> {
   let [body, used, open] = ['', 0, 0];
   for (const { text, closed } of pieces) {
     const size = sizeOf(text.trimEnd());

@@ -11,7 +11,7 @@ const bytesPerToken = 3;
 
 const linesOf = (path: readonly Heading[]): string => path.map(({ text }) => `${text}\n\n`).join('');
 
-function* bodiesOf(blocks: readonly Block[], room: number, overlap: number): Generator<string> {
+function* bodiesOf(blocks: readonly Block[], room: number, overlap: number): Generator<string, void, void> {
   let pieces: { text: string; closed?: boolean }[] = [];
   for (const { type, text } of blocks) {
     if (type !== 'table') {
@@ -45,7 +45,7 @@ function* sectionsOf(text: string, room: number): Generator<{ path: Heading[]; s
 }
 
 /** Chunks within `chunkSize`, cut at headings, then paragraphs, then sentences. A text that fits stays as it is. */
-export function* split(text: string, { chunkSize, chunkOverlap }: Splitting): Generator<Chunk> {
+export function* split(text: string, { chunkSize, chunkOverlap }: Splitting): Generator<Chunk, void, void> {
   if (!text.trim()) return;
   if (estimateTokens(text) <= chunkSize) return yield { text, headings: [] };
   const size = chunkSize * bytesPerToken;

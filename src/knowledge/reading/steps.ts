@@ -30,7 +30,7 @@ export interface Step {
 
 const chunksPerStep = 64;
 
-async function* pdfSteps(bytes: Buffer, input: StepsInput, figures?: Figures): AsyncGenerator<Step> {
+async function* pdfSteps(bytes: Buffer, input: StepsInput, figures?: Figures): AsyncGenerator<Step, undefined> {
   const { pdfPages } = await import('../../media/processing/documents/pdf.js');
   for await (const page of pdfPages(bytes, Infinity, input.skip + 1)) {
     const chunks = [...split(page.text, input)].map((chunk) => ({ ...chunk, page: page.number }));
@@ -40,7 +40,7 @@ async function* pdfSteps(bytes: Buffer, input: StepsInput, figures?: Figures): A
 }
 
 /** A scanner or a fax puts many pages in one TIFF file. */
-async function* imageSteps(media: Media, input: StepsInput, figures?: Figures): AsyncGenerator<Step> {
+async function* imageSteps(media: Media, input: StepsInput, figures?: Figures): AsyncGenerator<Step, undefined> {
   const { default: sharp } = await import('sharp');
   const { imageForOcr } = await import('../../media/processing/images.js');
   const { legibleText } = await import('../../media/processing/ocr.js');
@@ -91,8 +91,8 @@ export async function* stepsOf(input: StepsInput): AsyncGenerator<Step, undefine
   const { content } = input;
   const figures = input.figures && new Figures(input.figures);
   const source = 'text' in content ? content : await inspect(content.bytes, content);
-  if ('bytes' in source && source.mediaType === pdf) return void (yield* pdfSteps(source.bytes, input, figures));
-  if ('bytes' in source && source.kind === 'image') return void (yield* imageSteps(source, input, figures));
+  if ('bytes' in source && source.mediaType === pdf) return yield* pdfSteps(source.bytes, input, figures);
+  if ('bytes' in source && source.kind === 'image') return yield* imageSteps(source, input, figures);
 
   const pictures: Buffer[] = [];
   const { text, title } =

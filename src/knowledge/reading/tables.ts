@@ -22,7 +22,7 @@ function headerOf(rows: readonly string[]): number {
 }
 
 /** For a row that does not fit beside its header: each value under its column's name, in as many texts as it takes. */
-function* labelled(row: string, names: readonly string[], room: number): Generator<string> {
+function* labelled(row: string, names: readonly string[], room: number): Generator<string, void, void> {
   const pieces = cellsOf(row).flatMap((value, column) => {
     const name = names[column];
     const label = name && sizeOf(name) < room / 3 ? `${name}: ` : '';
@@ -37,7 +37,7 @@ function* labelled(row: string, names: readonly string[], room: number): Generat
 }
 
 /** Texts within `room` of whole rows, each under the table's titles and header. */
-export function* splitTable(table: string, room: number): Generator<string> {
+export function* splitTable(table: string, room: number): Generator<string, void, void> {
   const rows = table.split('\n');
   const header = headerOf(rows);
   const names = cellsOf(rows[header] ?? '');
