@@ -80,6 +80,15 @@ describe('a table', () => {
   });
 });
 
+test.each([
+  ['a.json', String.raw`{"a": "\u9000\u6b3e \ud83d\ude00 \u0022 \\u9000"}`, String.raw`{"a": "退款 😀 \u0022 \\u9000"}`],
+  ['a.log', '\x1b[32mPaid\x1b[0m in full', 'Paid in full'],
+  ['a.csv', 'Item,Fee\nCafé\0\0\0,5', '| Item | Fee |\n| Café | 5 |'],
+  ['a.txt', 'Refund policy\0\nA week', 'Refund policy\nA week'],
+])('%s is rid of what its writer left in the words', async (name, text, expected) => {
+  expect((await read(file(text, name))).texts).toEqual([expected]);
+});
+
 describe('pages', () => {
   test('of a PDF are read from their text or by OCR, and the unread are reported', async () => {
     const pages = [typedChinese('退款政策'), typed('Acme Ltd') + scan, '0 0 595 400 re f', ''];

@@ -49,6 +49,7 @@ describe('a table', () => {
     ['a rule', '| Item | Fee | Unit |\n|---|--:|---|'],
     ['no rule', '| Item | Fee | Unit |'],
     ['a title', '| Fees of 2024 |\n| Item | Fee | Unit |'],
+    ['two rows of names', '| Goods | Price | Price |\n| Item | Fee | Unit |'],
     ['no outer bars', 'Item | Fee | Unit\n--- | --- | ---'],
   ])('with %s is split between rows, under its header and heading', (_, head) => {
     const chunks = texts(`# Fees\n\n${head}\n${rows.join('\n')}`, 100, 20);

@@ -1,4 +1,5 @@
 // Runs in a reader process.
+import { stripVTControlCharacters } from 'node:util';
 import type { Media } from '../../core/media.js';
 import { readAnyText } from '../../media/processing/documents/index.js';
 import { inspect } from '../../media/processing/inspect.js';
@@ -62,6 +63,13 @@ async function* imageSteps(media: Media, input: StepsInput, figures?: Figures): 
   }
 }
 
+/** Many programs write all but ASCII as escapes, which no search would match. */
+function unescaped(json: string): string {
+  return json.replace(/\\\\|\\u(?!00[0-7])([\da-f]{4})/gi, (escape, code?: string) =>
+    code ? String.fromCharCode(parseInt(code, 16)) : escape,
+  );
+}
+
 async function titleOfPage(bytes: Buffer): Promise<string> {
   const { htmlTitle } = await import('../../media/processing/documents/html.js');
   const { readText } = await import('../../media/processing/documents/text.js');
@@ -69,7 +77,8 @@ async function titleOfPage(bytes: Buffer): Promise<string> {
 }
 
 async function textOf({ bytes, mediaType }: Media, pictures?: Buffer[]): Promise<{ text: string; title?: string }> {
-  const text = (await readAnyText(bytes, mediaType, pictures)).replaceAll('\0', '');
+  const text = stripVTControlCharacters(await readAnyText(bytes, mediaType, pictures));
+  if (mediaType === 'application/json') return { text: unescaped(text) };
   if (/^text\/(csv|tab-separated-values)$/.test(mediaType)) {
     return { text: (await import('../../media/processing/documents/csv.js')).readCsv(text) };
   }

@@ -41,7 +41,10 @@ export function* splitTable(table: string, room: number): Generator<string, void
   const rows = table.split('\n');
   const header = headerOf(rows);
   const names = cellsOf(rows[header] ?? '');
-  const head = rows.splice(0, isRule(rows[1]) ? 2 : header + 1).join('\n');
+  // A row without digits above rows with them holds units, or the lower half of the header.
+  const [second, ...below] = rows.slice(header + 1, header + 4).map((row) => /\d/.test(row));
+  const more = isRule(rows[1]) || (!second && below.length === 2 && below.every(Boolean));
+  const head = rows.splice(0, header + (more ? 2 : 1)).join('\n');
   const left = room - sizeOf(head) - 1;
   const fits = (row: string): boolean => sizeOf(row) <= left;
   if (!rows.some(fits))

@@ -61,12 +61,18 @@ function textType(bytes: Buffer, claims: readonly string[]): string | undefined 
   return claimed ?? (/^(<\?[^>]*>\s*)?<(!doctype html|html)[\s>]/i.test(head) ? 'text/html' : 'text/plain');
 }
 
+const withoutZeros = (bytes: Buffer): Buffer => Buffer.from(bytes.filter(Boolean));
+
 /** Claims only choose among the kinds of text, which have no signature. */
 export async function realType(bytes: Buffer, claims: readonly string[]): Promise<string> {
   const text = textType(bytes, claims);
   if (text) return text;
   const found = await fileTypeFromBuffer(bytes).catch(damaged('file'));
   if (!found && bytes.subarray(0, 1024).includes('%PDF-')) return pdf;
+  // Exports of fixed-width fields leave zeros in text.
+  const padded = !found && claims[0]?.startsWith('text/') && withoutZeros(bytes.subarray(0, 4096));
+  const labelled = padded && padded.length > 0 && textType(padded, claims);
+  if (labelled) return labelled;
   const type = essence(found?.mime ?? 'application/octet-stream');
   return usualNames[type] ?? type;
 }

@@ -22,6 +22,7 @@ export function readText(bytes: Buffer): string {
   const options = { includeEncodings: Object.keys(labels), compatNames: false, maxBytes: bytes.length || 1 };
   const label = labels[chardet.detect(bytes, options).encoding ?? ''];
   const text = legacyHookDecode(bytes, label);
-  if (!label && /[\0\uFFFD]/.test(text)) throw invalid('The encoding of the text is unknown. Save it as UTF-8.');
-  return text.replace(/\r\n?/g, '\n');
+  // Zeros between letters are UTF-16 that was not recognised. Others are padding.
+  if (!label && /\uFFFD|\0[^\0]\0/.test(text)) throw invalid('The encoding of the text is unknown. Save it as UTF-8.');
+  return text.replaceAll('\0', '').replace(/\r\n?/g, '\n');
 }
