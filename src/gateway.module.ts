@@ -8,6 +8,7 @@ import { EvaluationsController } from './api/evaluations.controller.js';
 import { HealthController } from './api/health.controller.js';
 import { InsightsController } from './api/insights.controller.js';
 import { MetricsController } from './api/metrics.controller.js';
+import { KnowledgeController } from './api/knowledge.controller.js';
 import { RunsController } from './api/runs.controller.js';
 import { SessionsController } from './api/sessions.controller.js';
 import { StudioController } from './api/studio.controller.js';
@@ -41,6 +42,7 @@ export function gatewayModule(options: AgentGatewayOptions, settings: () => Sett
     InsightsController,
     AuditController,
     WorkflowsController,
+    KnowledgeController,
     EvaluationsController,
   ];
   return {

@@ -98,6 +98,10 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
     return this.parts.generation.media;
   }
 
+  get knowledge(): Generation['knowledge'] {
+    return this.parts.generation.knowledge;
+  }
+
   get runs(): Runs {
     return this.parts.runtime.runs;
   }

@@ -8,6 +8,7 @@ import { AgentRegistry } from './agents/registry.js';
 import type { Settings } from './config/settings.js';
 import type { Logger } from './core/logger.js';
 import type { Model } from './core/model.js';
+import { Knowledge, type OpenService } from './knowledge/knowledge.js';
 import { MediaService } from './media/media-service.js';
 import { Models } from './models/models.js';
 import type { Nacos } from './nacos/nacos.js';
@@ -23,6 +24,8 @@ export interface Supplies {
   /** Reaches no remote tool source, and starts no MCP server. */
   readonly offline?: boolean;
   readonly nacos?: Nacos;
+  /** Absent during a check. */
+  readonly openKnowledge?: OpenService;
 }
 
 const modelsIn = ({ file }: Settings): unknown => Object.entries(file.models);
@@ -38,6 +41,7 @@ export class Generation {
     readonly settings: Settings,
     readonly agents: AgentRegistry,
     readonly credentials: Credentials,
+    readonly knowledge: Knowledge,
     private readonly models: Models,
   ) {
     this.contextWindow = Math.max(...agents.list().map(({ model }) => model.contextWindow));
@@ -53,10 +57,14 @@ export class Generation {
     let agents: AgentRegistry | undefined;
     try {
       const budgeted = withBudgets(models, settings.file.models, quotas);
-      const options = { offline, nacos, earlier: earlier?.agents };
+      const knowledge = new Knowledge(settings, budgeted, supplies.openKnowledge);
+      const options = { offline, nacos, knowledge, earlier: earlier?.agents };
       agents = await AgentRegistry.load(settings, supplies.agents ?? [], budgeted, logger, options);
       checkAccess(settings, agents.list());
-      return new Generation(settings, agents, unchanged(accessIn)?.credentials ?? credentialsOf(settings), models);
+      // A reload is refused if it needs an index that cannot be opened.
+      if (earlier && knowledge.needed) await knowledge.service();
+      const credentials = unchanged(accessIn)?.credentials ?? credentialsOf(settings);
+      return new Generation(settings, agents, credentials, knowledge, models);
     } catch (error) {
       await agents?.close();
       if (models !== earlier?.models) await models.close();

@@ -1,6 +1,6 @@
 import type { GatewayFile } from '../config/settings.js';
 import type { Delta } from '../core/events.js';
-import type { Embedder, Model, ModelReply, ModelRequest } from '../core/model.js';
+import type { Embedder, EmbedOptions, Model, ModelReply, ModelRequest, Reranker } from '../core/model.js';
 import { estimateUsage } from '../models/estimates.js';
 import { priced } from '../models/span.js';
 import type { Quotas } from './quotas.js';
@@ -8,6 +8,7 @@ import type { Quotas } from './quotas.js';
 interface Models {
   get(name: string): Model | undefined;
   embedder(name: string): Embedder | undefined;
+  reranker(name: string): Reranker | undefined;
   readonly names: readonly string[];
 }
 
@@ -37,23 +38,25 @@ export function withBudgets(models: Models, settings: GatewayFile['models'], quo
     ...model,
     generate: (request) => (quotas().hasBudget(request.span.scope) ? metered(model, request) : model.generate(request)),
   });
-  const budgetedEmbedder = (embedder: Embedder): Embedder => ({
-    async embed(texts, options) {
-      const { span, onUsage } = options;
-      if (!span) return embedder.embed(texts, options);
-      await quotas().check(span.scope);
-      const spend: typeof onUsage = (usage) => {
-        quotas().spend(span.scope, usage);
-        onUsage?.(usage);
-      };
-      return embedder.embed(texts, { ...options, onUsage: spend });
-    },
-  });
+  async function charged(options: EmbedOptions): Promise<EmbedOptions> {
+    const { span, onUsage } = options;
+    if (!span) return options;
+    await quotas().check(span.scope);
+    const spend: typeof onUsage = (usage) => {
+      quotas().spend(span.scope, usage);
+      onUsage?.(usage);
+    };
+    return { ...options, onUsage: spend };
+  }
   return {
     names: models.names,
     embedder(name) {
       const embedder = models.embedder(name);
-      return embedder && budgetedEmbedder(embedder);
+      return embedder && { embed: async (texts, options) => embedder.embed(texts, await charged(options)) };
+    },
+    reranker(name) {
+      const model = models.reranker(name);
+      return model && { rerank: async (query, texts, options) => model.rerank(query, texts, await charged(options)) };
     },
     get(name) {
       const model = models.get(name);

@@ -16,6 +16,8 @@ export interface Principal {
   readonly credential?: string;
   /** Lets a fixed user approve the calls of their own runs. */
   readonly selfApproval?: boolean;
+  /** May name another tenant, on the routes of knowledge alone. */
+  readonly any_tenant?: boolean;
 }
 
 /** Throws a `GatewayError` to refuse the request. */

@@ -23,6 +23,7 @@ const keySchema = z.strictObject({
     .min(1, `List at least one of: ${roles.join(', ')}`)
     .default(['invoke']),
   agents,
+  any_tenant: flag.optional().describe("For a gateway's key at a knowledge service: X-Tenant-Id may name any tenant."),
 });
 
 const roleNames = (role: Role): z.ZodDefault<z.ZodArray<typeof text>> => z.array(text).default([role]);

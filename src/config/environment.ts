@@ -2,7 +2,8 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import type { StoreSettings } from '../store/settings.js';
 import { check } from './check.js';
-import { choice } from './fields.js';
+import { choice, httpUrl } from './fields.js';
+import type { KnowledgeLocation } from './knowledge-schema.js';
 import { modelSchema, type ModelSettings } from './model-schema.js';
 import { formatPath, type Problems } from './problems.js';
 import { readTelemetry, type TelemetrySettings } from './telemetry.js';
@@ -21,6 +22,7 @@ export interface ProcessSettings {
   /** Further host names, in lower case and without a port, that a keyless gateway on loopback answers to. */
   readonly allowedHosts: readonly string[];
   readonly store: StoreSettings;
+  readonly knowledge: KnowledgeLocation;
   readonly telemetry: TelemetrySettings;
 }
 
@@ -35,16 +37,15 @@ const hostNames = z.string().transform((list, context) => {
   return [];
 });
 
+const key = z.string().regex(/^[\x21-\x7e]+$/, 'A key goes into a header, so it can hold only printable ASCII without spaces');
+
 const variablesSchema = z.object({
   HOST: z.string().default('127.0.0.1'),
   PORT: numeric(z.number({ error: portHint }).int(portHint).min(0, portHint).max(65_535, portHint)).default(8080),
   KEEP_ALIVE_TIMEOUT: timeout.prefault('65s'),
   SHUTDOWN_TIMEOUT: timeout.prefault('25s'),
   LOG_LEVEL: choice('trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent').default('info'),
-  GATEWAY_API_KEY: z
-    .string()
-    .regex(/^[\x21-\x7e]+$/, 'A key goes into a header, so it can hold only printable ASCII without spaces')
-    .optional(),
+  GATEWAY_API_KEY: key.optional(),
   ALLOWED_HOSTS: hostNames.default([]),
   STORE: choice('embedded', 'redis').optional(),
   DATA_DIR: z.string().default('data'),
@@ -55,7 +56,21 @@ const variablesSchema = z.object({
     .default('agw'),
   REDIS_CA_FILE: z.string().optional(),
   REDIS_WAIT_REPLICAS: numeric(z.number().int().min(0)).optional(),
+  KNOWLEDGE_DATABASE_URL: z
+    .string()
+    .regex(/^postgres(ql)?:\/\//i, 'Write an address such as postgres://user:password@host:5432/database')
+    .optional(),
+  KNOWLEDGE_URL: httpUrl.optional(),
+  KNOWLEDGE_API_KEY: key.optional(),
 });
+
+function knowledgeOf(values: z.output<typeof variablesSchema>, problems: Problems): KnowledgeLocation {
+  const { KNOWLEDGE_URL: service, KNOWLEDGE_DATABASE_URL: database } = values;
+  if (service && database) problems.add('KNOWLEDGE_URL', 'This contradicts KNOWLEDGE_DATABASE_URL. Unset one of them');
+  if (service) return { kind: 'remote', url: service.replace(/\/+$/, ''), apiKey: values.KNOWLEDGE_API_KEY };
+  if (database) return { kind: 'postgres', url: database };
+  return { kind: 'embedded', file: resolve(values.DATA_DIR, 'knowledge.db') };
+}
 
 function storeOf(values: z.output<typeof variablesSchema>): StoreSettings {
   if (!values.REDIS_URL) return { kind: 'embedded', directory: resolve(values.DATA_DIR) };
@@ -99,6 +114,7 @@ export function readProcessSettings(env: Environment, problems: Problems): Proce
     apiKey: values.GATEWAY_API_KEY,
     allowedHosts: values.ALLOWED_HOSTS,
     store: storeOf(values),
+    knowledge: knowledgeOf(values, problems),
     telemetry,
   };
 }

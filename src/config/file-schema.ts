@@ -3,6 +3,7 @@ import { auditSchema, authSchema, limitsSchema, maskingSchema } from './access-s
 import { agentSchema } from './agent-schema.js';
 import { amqpSchema } from './amqp-schema.js';
 import { choice, httpUrl, name, text } from './fields.js';
+import { knowledgeSchema } from './knowledge-schema.js';
 import { mediaSchema } from './media-schema.js';
 import { modelSchema } from './model-schema.js';
 import { nacosSchema } from './nacos-schema.js';
@@ -35,6 +36,7 @@ export const fileSchema = z.strictObject({
   models: z.record(z.string(), modelSchema).default({}),
   tools: z.record(toolName, toolSchema).default({}),
   agents: z.record(name, agentSchema).default({}),
+  knowledge: knowledgeSchema,
   sessions: z.strictObject({ ttl: duration.prefault('24h'), lease: timeout.prefault('15s') }).prefault({}),
   approvals: z.strictObject({ ttl: duration.prefault('24h') }).prefault({}),
   background: z

@@ -4,7 +4,7 @@ import { hasCredentials, loadDotEnv, loadSettings, type Settings } from './setti
 import type { Environment } from './variables.js';
 
 /** Any other section is read once, at start-up. */
-const reloadedSections = ['models', 'tools', 'agents', 'media', 'auth', 'limits', 'masking', 'webhooks'];
+const reloadedSections = ['models', 'tools', 'agents', 'knowledge', 'media', 'auth', 'limits', 'masking', 'webhooks'];
 
 const fixedVariables = {
   host: 'HOST',
@@ -13,6 +13,7 @@ const fixedVariables = {
   shutdownTimeoutMs: 'SHUTDOWN_TIMEOUT',
   logLevel: 'LOG_LEVEL',
   store: 'STORE, DATA_DIR or REDIS_*',
+  knowledge: 'KNOWLEDGE_*',
   telemetry: 'OTEL_* or LANGFUSE_*',
 } satisfies Partial<Record<keyof Settings, string>>;
 

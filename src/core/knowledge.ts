@@ -28,6 +28,8 @@ export interface Search {
   readonly signal: AbortSignal;
   /** Absent when no run is asking. */
   readonly span?: Span;
+  /** Told when a model that ranks did not answer, so that the order is a simpler one. */
+  readonly onDegraded?: () => void;
 }
 
 /** One knowledge base, as agents and the search route see it. */

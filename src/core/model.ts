@@ -69,3 +69,9 @@ export interface Embedder {
   /** One vector of length 1 for each text, so that a dot product is their similarity. */
   embed(texts: readonly string[], options: EmbedOptions): Promise<Float32Array[]>;
 }
+
+/** The port to a rerank model. Failures are `GatewayError`s. */
+export interface Reranker {
+  /** One score for each text, in their order. Higher is better. */
+  rerank(query: string, texts: readonly string[], options: EmbedOptions): Promise<number[]>;
+}

@@ -1,7 +1,7 @@
 import { modelSchema, type ModelSettings } from '../config/model-schema.js';
 import { ConfigurationError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
-import type { Embedder, Model } from '../core/model.js';
+import type { Embedder, Model, Reranker } from '../core/model.js';
 import type { Operation } from '../core/tracing.js';
 import type { Generate } from './call.js';
 import { withContextFitting, type ContextLimits } from './context-window.js';
@@ -11,6 +11,7 @@ import { fallbackChain, type Upstream } from './fallback.js';
 import { OpenAiAdapter } from './openai/adapter.js';
 import { Connection } from './openai/connection.js';
 import { embeddingsEndpoint } from './openai/embeddings.js';
+import { rerankEndpoint } from './openai/rerank.js';
 import { type Policy, Safeguards } from './safeguards.js';
 import { withTextReset } from './text-reset.js';
 
@@ -29,6 +30,7 @@ export class Models {
   private readonly upstreams = new Map<string, Upstream & Pick<Policy, 'fallback'>>();
   private readonly chains = new Map<string, Model>();
   private readonly embedders = new Map<string, Embedder>();
+  private readonly rerankers = new Map<string, Reranker>();
   private readonly resources: { close(): void | Promise<void> }[] = [];
 
   constructor(
@@ -53,6 +55,10 @@ export class Models {
     return this.embedders.get(name);
   }
 
+  reranker(name: string): Reranker | undefined {
+    return this.rerankers.get(name);
+  }
+
   async close(): Promise<void> {
     for (const resource of this.resources.splice(0)) await resource.close();
   }
@@ -64,6 +70,14 @@ export class Models {
     const safeguards = this.add(name, chat, settings);
     const embed = safeguards.around(embeddingsEndpoint(connection), { ...chat.operation, task: 'embeddings' });
     this.embedders.set(name, batchingEmbedder(embed, settings.embedding));
+    const send = safeguards.around(rerankEndpoint(connection), { ...chat.operation, task: 'rerank' });
+    this.rerankers.set(name, {
+      async rerank(query, documents, { signal, span, onUsage }) {
+        const { scores, usage } = await send({ query, documents, signal, span, deadline: Infinity });
+        onUsage?.(usage);
+        return scores;
+      },
+    });
   }
 
   private addCustom(model: Model, { price, tracing }: Policy): void {

@@ -2,7 +2,6 @@ import { promisify } from 'node:util';
 import { unzip } from 'node:zlib';
 import { createParamDecorator, Injectable, type PipeTransform, type Type } from '@nestjs/common';
 import type { MediaSettings } from '../../config/media-schema.js';
-import { GatewayError } from '../../core/errors.js';
 import { AgentGateway } from '../../gateway.js';
 import type { Share } from '../../media/allowance.js';
 import { tooLarge } from '../../media/sources.js';
@@ -44,9 +43,6 @@ async function readJson({ exchange, start }: Upload, settings: MediaSettings, sh
 
 async function readForm({ incoming }: Exchange, settings: MediaSettings, share: Share): Promise<unknown> {
   const { readMultipart } = await import('./multipart.js');
-  if (incoming.headers['content-encoding']) {
-    throw new GatewayError('unsupported_media_type', 'Send a multipart body without a Content-Encoding.');
-  }
   const before = incoming.socket.bytesRead - incoming.readableLength;
   const body = await readMultipart(incoming, settings);
   share.keep(incoming.socket.bytesRead - before);

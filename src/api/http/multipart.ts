@@ -19,12 +19,26 @@ interface Form {
   readonly files: { readonly name?: string; readonly media_type?: string; readonly spool: Spool }[];
 }
 
+export interface FormLimits {
+  readonly fileBytes: number;
+  readonly totalBytes: number;
+  readonly files: number;
+  /** Leaves an empty file for the caller to judge. */
+  readonly keepEmpty?: boolean;
+  refusal(limit: 'fileBytes' | 'totalBytes' | 'files'): GatewayError;
+}
+
+export interface FormContent {
+  readonly fields: Record<string, unknown>;
+  readonly files: { readonly name?: string; readonly media_type?: string; readonly data: Buffer }[];
+}
+
 function invalid(problem: string, cause?: unknown): GatewayError {
   return new GatewayError('invalid_request', `The multipart body ${problem}.`, { cause });
 }
 
-function readForm(incoming: IncomingMessage, settings: MediaSettings, spools: Spool[]): Promise<Form> {
-  const limits = { fieldSize: maxBodyBytes + 1, fields: maxFields, files: settings.max_count + maxFields };
+function readForm(incoming: IncomingMessage, most: FormLimits, spools: Spool[]): Promise<Form> {
+  const limits = { fieldSize: maxBodyBytes + 1, fields: maxFields, files: most.files + maxFields };
   return new Promise((resolve, reject) => {
     let parser: busboy.Busboy;
     try {
@@ -45,21 +59,21 @@ function readForm(incoming: IncomingMessage, settings: MediaSettings, spools: Sp
       else form.fields.push([name, value]);
     };
     const addFile = (field: string, stream: Readable, { filename, mimeType }: busboy.FileInfo): void => {
-      const spool = new Spool(settings.max_bytes);
+      const spool = new Spool(most.fileBytes);
       spools.push(spool);
       stream.on('error', broken).on('data', (chunk: Buffer) => {
-        if (!spool.add(chunk)) refuse(tooLarge(settings, 'max_bytes'));
-        if ((fileBytes += chunk.length) > settings.max_request_bytes) refuse(tooLarge(settings, 'max_request_bytes'));
+        if (!spool.add(chunk)) refuse(most.refusal('fileBytes'));
+        if ((fileBytes += chunk.length) > most.totalBytes) refuse(most.refusal('totalBytes'));
       });
       stream.on('end', () => {
         const { size } = spool;
         if (field === wholeQuery) return addField(field, Buffer.from(spool.view()));
         // A browser sends this for a file input that was left empty.
         if (size === 0 && !filename) return;
-        if (size === 0) return refuse(invalid('holds an empty file'));
+        if (size === 0 && !most.keepEmpty) return refuse(invalid('holds an empty file'));
         // text/plain is also what a part without a type is said to be.
         form.files.push({ name: filename, media_type: mimeType === 'text/plain' ? undefined : mimeType, spool });
-        if (form.files.length > settings.max_count) refuse(tooMany(settings));
+        if (form.files.length > most.files) refuse(most.refusal('files'));
       });
     };
     parser.on('field', (name, value: string | undefined) => {
@@ -67,7 +81,7 @@ function readForm(incoming: IncomingMessage, settings: MediaSettings, spools: Sp
       else addField(name, value);
     });
     parser.on('file', addFile).on('fieldsLimit', () => refuse(invalid(`has more than ${maxFields} fields`)));
-    parser.on('filesLimit', () => refuse(tooMany(settings)));
+    parser.on('filesLimit', () => refuse(most.refusal('files')));
     parser.on('error', broken).on('close', () => resolve(form));
     source.on('error', refuse).pipe(parser);
   });
@@ -83,7 +97,7 @@ function valueOf(name: string, value: string | Buffer): unknown {
   }
 }
 
-function queryOf({ fields, files }: Form): object {
+function contentOf({ fields, files }: Form): FormContent {
   const body = new Map<string, unknown>();
   for (const [field = '', sent] of fields) {
     const value = valueOf(field, sent);
@@ -95,16 +109,31 @@ function queryOf({ fields, files }: Form): object {
     }
   }
   const uploads = files.map(({ spool, ...file }) => ({ ...file, data: Buffer.from(spool.view()) }));
-  return Object.fromEntries(body.set('attachments', [body.get('attachments') ?? [], uploads].flat()));
+  return { fields: Object.fromEntries(body), files: uploads };
 }
 
-/** A form as the query that it stands for. Every file is an attachment, whatever its part is called. */
-export async function readMultipart(incoming: IncomingMessage, settings: MediaSettings): Promise<object> {
+/** Every part with a filename is a file, whatever the part is called. */
+export async function readFiles(incoming: IncomingMessage, limits: FormLimits): Promise<FormContent> {
+  if (incoming.headers['content-encoding']) {
+    throw new GatewayError('unsupported_media_type', 'Send a multipart body without a Content-Encoding.');
+  }
   const spools: Spool[] = [];
   try {
-    const form = await readForm(incoming, settings, spools);
-    return await inOwnTick(() => queryOf(form));
+    const form = await readForm(incoming, limits, spools);
+    return await inOwnTick(() => contentOf(form));
   } finally {
     for (const spool of spools) spool.clear();
   }
+}
+
+/** A form as the query that it stands for, with its files as attachments. */
+export async function readMultipart(incoming: IncomingMessage, settings: MediaSettings): Promise<object> {
+  const { fields, files } = await readFiles(incoming, {
+    fileBytes: settings.max_bytes,
+    totalBytes: settings.max_request_bytes,
+    files: settings.max_count,
+    refusal: (limit) =>
+      limit === 'files' ? tooMany(settings) : tooLarge(settings, limit === 'fileBytes' ? 'max_bytes' : 'max_request_bytes'),
+  });
+  return { ...fields, attachments: [fields.attachments ?? [], files].flat() };
 }

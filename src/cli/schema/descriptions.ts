@@ -34,6 +34,7 @@ export const descriptions: Readonly<Record<string, string>> = {
   'agents.*.internal': 'Callers can neither see nor ask it.',
   'agents.*.tracing': 'False keeps what it reads and says out of monitor files and spans.',
   'agents.*.ask_user': 'Lets the agent put a question to the user, and wait for the answer.',
+  knowledge: 'Knowledge bases, by name. _memory holds the settings of long-term memory.',
   'sessions.ttl': 'How long a session and its runs are kept once nothing in it is unfinished.',
   'sessions.lease': 'How long a silent replica keeps a run before another continues it.',
   'approvals.ttl': 'An approval unanswered for this long is denied.',

@@ -51,6 +51,8 @@ export interface StoredDocument extends Description {
   readonly unreadPages: readonly number[];
   readonly createdAt: number;
   readonly updatedAt: number;
+  /** The last that was staged: of the latest upload while it is pending, else of the published version. */
+  readonly report?: string;
 }
 
 export interface Chunk {
@@ -69,6 +71,8 @@ export interface Claim {
 export interface Job extends Claim, Upload {
   /** How many chunks earlier takers staged. Go on from there, or stage from 0 to start again. */
   readonly staged: number;
+  /** The last that was staged with them. */
+  readonly report?: string;
   /** Queued by `reembed`: `bytes` is empty, and the chunks to stage are those that `chunks` gives. */
   readonly reembed: boolean;
 }
@@ -78,6 +82,8 @@ export interface Staging {
   /** The position of the first of these chunks, at most the number staged so far. Any staged from there on are replaced. */
   readonly from: number;
   readonly chunks: readonly Chunk[];
+  /** The reader's progress and omissions, in any form: the index only keeps it. Absent: unchanged. */
+  readonly report?: string;
 }
 
 export interface Publication {

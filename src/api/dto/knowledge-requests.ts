@@ -1,0 +1,144 @@
+import { applyDecorators } from '@nestjs/common';
+import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
+import { Allow, IsBoolean, IsDefined, IsIn } from 'class-validator';
+import { maxTopK } from '../../config/knowledge-schema.js';
+import { isObject } from '../../core/json.js';
+import type { MetadataFilter } from '../../core/knowledge.js';
+import type { DocumentStatus } from '../../knowledge/index/index.js';
+import { limits } from '../../knowledge/service.js';
+import { metadataRule, type Rule as ValueRule } from '../../runs/query-rules.js';
+import { PageQueryDto, UserQueryDto } from './requests.js';
+import { Convert, IsWithin, Rule } from './rules.js';
+
+export const documentStatuses = ['queued', 'processing', 'ready', 'failed'] as const;
+const maxFilterValues = 1000;
+const maxLabelLength = 2000;
+
+const isLine = (value: unknown): value is string => typeof value === 'string' && !/[\p{Cc}\p{Cs}]/u.test(value);
+const digits = (value: unknown): unknown =>
+  typeof value === 'bigint' || Number.isSafeInteger(value) ? String(value) : value;
+
+/** HTTP clients take dots out of a path, so a document with such an id could not be named there. */
+export const documentIdRule: ValueRule = (value) =>
+  isLine(value) && !/^\.{0,2}$/.test(value) && Buffer.byteLength(value) <= limits.idBytes
+    ? undefined
+    : `must be one line of 1 to ${limits.idBytes} bytes, and neither "." nor ".."`;
+
+const labelRule: ValueRule = (value) =>
+  typeof value === 'string' && value.length <= maxLabelLength && !/[\0\p{Cs}]/u.test(value)
+    ? undefined
+    : `must be text of at most ${maxLabelLength} characters`;
+
+const filterRule: ValueRule = (filter) => {
+  const values = isObject(filter) ? Object.values(filter).flat() : [undefined];
+  return values.length <= maxFilterValues && values.every((one) => /^(string|number|boolean)$/.test(typeof one))
+    ? undefined
+    : `must give each field a text, a number, true or false, or a list of them; ${maxFilterValues} values at most`;
+};
+
+const freeForm = { type: 'object', additionalProperties: true } as const;
+const Label = (description: string): PropertyDecorator =>
+  applyDecorators(
+    ApiPropertyOptional({ type: String, maxLength: maxLabelLength, description }),
+    Convert((value) => (value === '' ? undefined : value)),
+    Rule('isLabel', labelRule),
+  );
+const Filter = (): PropertyDecorator =>
+  applyDecorators(
+    ApiPropertyOptional({ ...freeForm, description: 'Each metadata field must equal the value, or one of the list.' }),
+    Rule('isFilter', filterRule),
+  );
+
+class DescriptionDto {
+  @ApiPropertyOptional({ type: String, description: "The same id replaces. Absent: the file's name, or a digest." })
+  @Convert(digits)
+  @Rule('isDocumentId', documentIdRule)
+  id?: string;
+
+  @Label("Absent: the file's name, or the id.") title?: string;
+  @Label('Where a reader finds the original. It is never fetched.') url?: string;
+
+  @ApiPropertyOptional({ ...freeForm, description: 'Searches can filter by its top-level fields.' })
+  @Rule('isMetadata', metadataRule)
+  metadata?: Record<string, unknown>;
+}
+
+@ApiSchema({ name: 'DocumentRequest' })
+export class TextDocumentDto extends DescriptionDto {
+  @ApiProperty({ type: String, description: 'Plain text or Markdown.' })
+  @Rule('isText', (value) => (typeof value === 'string' ? undefined : 'must be text'))
+  @IsDefined({ message: 'text is required' })
+  text!: string;
+}
+
+@ApiSchema({ name: 'DocumentsRequest' })
+export class DocumentsDto {
+  @ApiProperty({ type: [TextDocumentDto], maxItems: limits.documents })
+  @Rule('isList', (value) =>
+    Array.isArray(value) && value.length > 0 && value.length <= limits.documents
+      ? undefined
+      : `must be a list of 1 to ${limits.documents} documents`,
+  )
+  @IsDefined({ message: 'documents is required' })
+  documents!: unknown[];
+}
+
+@ApiSchema({ name: 'DocumentUpload', description: 'id, title and url go with one file only. metadata is JSON.' })
+export class UploadDto extends DescriptionDto {
+  @ApiProperty({ type: 'array', items: { type: 'string', format: 'binary' }, maxItems: limits.files })
+  @Allow()
+  file?: unknown;
+}
+
+export class AddQueryDto extends UserQueryDto {
+  @ApiPropertyOptional({ type: Boolean, description: 'Answer 202 once the documents are stored and queued.' })
+  @Convert((value) => ({ true: true, false: false })[String(value).toLowerCase()] ?? value)
+  @IsBoolean()
+  async?: boolean;
+}
+
+export class DocumentsQueryDto extends PageQueryDto {
+  @ApiPropertyOptional({ type: String, description: `One of: ${documentStatuses.join(', ')}.` })
+  @IsIn(documentStatuses)
+  status?: DocumentStatus;
+}
+
+@ApiSchema({ name: 'SearchRequest' })
+export class SearchDto extends UserQueryDto {
+  @ApiProperty({ type: String, maxLength: limits.query, example: 'How long does a refund take?' })
+  @Rule('isQuery', (value) =>
+    typeof value === 'string' && /\S/.test(value) && value.length <= limits.query
+      ? undefined
+      : `must be text of at most ${limits.query} characters, and not blank`,
+  )
+  @IsDefined({ message: 'query is required' })
+  query!: string;
+
+  @ApiPropertyOptional({ type: 'integer', minimum: 1, maximum: maxTopK, description: "Absent: the base's own." })
+  @IsWithin(1, maxTopK, true)
+  top_k?: number;
+
+  @Filter() filter?: MetadataFilter;
+
+  @ApiPropertyOptional({ type: Boolean, description: "Also send the bytes of the best figure, in its item's image." })
+  @IsBoolean()
+  include_image?: boolean;
+}
+
+@ApiSchema({ name: 'DeleteDocumentsRequest', description: 'Give ids, a filter, both, or all: true.' })
+export class DeleteDocumentsDto extends UserQueryDto {
+  @ApiPropertyOptional({ type: [String], maxItems: limits.documents })
+  @Convert((value) => (Array.isArray(value) ? value.map(digits) : value))
+  @Rule('isIds', (value) =>
+    Array.isArray(value) && value.length <= limits.documents && !value.some(documentIdRule)
+      ? undefined
+      : `must be a list of at most ${limits.documents} document ids`,
+  )
+  ids?: string[];
+
+  @Filter() filter?: MetadataFilter;
+
+  @ApiPropertyOptional({ type: Boolean })
+  @IsBoolean()
+  all?: boolean;
+}

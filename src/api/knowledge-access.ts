@@ -1,0 +1,60 @@
+import type { Principal } from '../access/principal.js';
+import { tenantPattern } from '../config/access-schema.js';
+import { GatewayError } from '../core/errors.js';
+import type { AgentGateway } from '../gateway.js';
+import { type KnowledgeService, memoryBase, noBase, type Place } from '../knowledge/service.js';
+import type { Exchange } from './http/exchange.js';
+
+interface Admission {
+  readonly service: KnowledgeService;
+  readonly place: Place;
+}
+
+const principalOf = (exchange: Exchange): Principal => exchange.principal as Principal;
+
+function tenantOf(exchange: Exchange): string {
+  const { tenant, any_tenant: anyTenant } = principalOf(exchange);
+  const named = exchange.idHeader('X-Tenant-Id') ?? tenant;
+  if (named === tenant || (anyTenant && tenantPattern.test(named))) return named;
+  throw new GatewayError('forbidden', 'X-Tenant-Id can name another tenant only with a key that has any_tenant.');
+}
+
+/** Which bases a request may reach, beyond its role. The service itself knows who owns a shared one. */
+export class KnowledgeAccess {
+  constructor(private readonly gateway: AgentGateway) {}
+
+  asker(exchange: Exchange, named?: string): Omit<Place, 'base'> {
+    const left = new AbortController();
+    exchange.whenClosed(() => exchange.outgoing.writableFinished || left.abort());
+    const { userId } = exchange.viewer(named);
+    return { tenant: tenantOf(exchange), userId, trace: exchange.trace, signal: left.signal };
+  }
+
+  /** An end user, and a key for some agents, read only what their agents would read for them. */
+  mayRead(exchange: Exchange, base: string): boolean {
+    const { agents, userId, roles } = principalOf(exchange);
+    const admin = roles.includes('admin');
+    if (base === memoryBase) return admin && !agents;
+    if (!agents && (admin || userId === undefined)) return true;
+    return this.basesOf(agents).has(base);
+  }
+
+  async read(exchange: Exchange, base: string, named?: string): Promise<Admission> {
+    const { knowledge } = this.gateway;
+    const place = { ...this.asker(exchange, named), base };
+    if (!this.mayRead(exchange, base) || !knowledge.needed) throw noBase();
+    knowledge.base(base);
+    return { service: await knowledge.service(), place };
+  }
+
+  /** Other agents may read the same base, so a key for some agents changes none. */
+  async change(exchange: Exchange, base: string, named?: string): Promise<Admission> {
+    const admission = await this.read(exchange, base, named);
+    if (!principalOf(exchange).agents) return admission;
+    throw new GatewayError('forbidden', 'Credentials that are limited to some agents cannot change knowledge.');
+  }
+
+  private basesOf(_allowed?: readonly string[]): Set<string> {
+    return new Set();
+  }
+}
