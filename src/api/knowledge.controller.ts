@@ -2,7 +2,14 @@ import { applyDecorators, Delete, Get, Param, Post, Put, type Type } from '@nest
 import { ApiExtraModels, ApiOperation, ApiResponse, getSchemaPath } from '@nestjs/swagger';
 import { GatewayError } from '../core/errors.js';
 import { AgentGateway } from '../gateway.js';
-import { type BaseView, type DocumentPage, type DocumentView, type Inspection, noDocument, type Place } from '../knowledge/service.js';
+import {
+  type BaseView,
+  type DocumentPage,
+  type DocumentView,
+  type Inspection,
+  noDocument,
+  type Place,
+} from '../knowledge/service.js';
 import {
   AddQueryDto,
   DeleteDocumentsDto,

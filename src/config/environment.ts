@@ -37,7 +37,9 @@ const hostNames = z.string().transform((list, context) => {
   return [];
 });
 
-const key = z.string().regex(/^[\x21-\x7e]+$/, 'A key goes into a header, so it can hold only printable ASCII without spaces');
+const key = z
+  .string()
+  .regex(/^[\x21-\x7e]+$/, 'A key goes into a header, so it can hold only printable ASCII without spaces');
 
 const variablesSchema = z.object({
   HOST: z.string().default('127.0.0.1'),

@@ -13,6 +13,8 @@ export const errorCodes = {
   run_not_found: 40404,
   approval_not_found: 40405,
   attachment_not_found: 40406,
+  knowledge_not_found: 40410,
+  document_not_found: 40411,
   approval_pending: 40901,
   approval_decided: 40902,
   run_cancelled: 40903,
@@ -37,6 +39,7 @@ export const errorCodes = {
   background_queue_full: 42902,
   rate_limited: 42903,
   budget_exhausted: 42904,
+  knowledge_queue_full: 42910,
   internal_error: 50001,
   recovery_failed: 50002,
   upstream_rejected: 50201,
@@ -46,7 +49,9 @@ export const errorCodes = {
   upstream_busy: 50304,
   auth_unavailable: 50305,
   media_busy: 50306,
+  knowledge_unavailable: 50310,
   run_timeout: 50401,
+  search_timeout: 50410,
 } as const;
 
 export type ErrorName = keyof typeof errorCodes;

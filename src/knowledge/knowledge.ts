@@ -98,8 +98,6 @@ export class Knowledge {
         if (model === undefined) continue;
         if (!models.get(model)) report(key, `There is no model "${model}". ${suggest(model, models.names)}`);
         else if (key !== 'vision' && !models.embedder(model)) report(key, 'A model class cannot do this');
-        else if (key === 'vision' && !models.get(model)?.accepts?.includes('image'))
-          report(key, `The model "${model}" cannot see. Give it "accepts: [image]", or name another`);
       }
       if (name === memoryBase && isShared(base)) report('shared', "Memories are each user's own. Remove this");
     }

@@ -7,10 +7,20 @@ import type { Content, Omission } from './reading/types.js';
 /** The base of long-term memories. It is always there, and each user of a tenant has their own. */
 export const memoryBase = '_memory';
 
-export const limits = { documents: 10_000, files: 100, jsonBytes: 16 * 1024 ** 2, formBytes: 100 * 1024 ** 2, idBytes: 1024, query: 4000 } as const;
+export const limits = {
+  documents: 10_000,
+  files: 100,
+  jsonBytes: 16 * 1024 ** 2,
+  formBytes: 100 * 1024 ** 2,
+  idBytes: 1024,
+  query: 4000,
+} as const;
 
 export const noBase = (): GatewayError =>
-  new GatewayError('knowledge_not_found', 'These credentials have no such knowledge base. GET /knowledge lists theirs.');
+  new GatewayError(
+    'knowledge_not_found',
+    'These credentials have no such knowledge base. GET /knowledge lists theirs.',
+  );
 export const noDocument = (): GatewayError =>
   new GatewayError('document_not_found', 'This knowledge base has no such document.');
 

@@ -71,7 +71,9 @@ async function files(exchange: Exchange, fileBytes: number, totalBytes: number, 
     refusal: (limit) =>
       limit === 'files'
         ? invalid(`A request can hold at most ${limits.files} files.`)
-        : tooManyBytes(limit === 'fileBytes' ? `A file is larger than ${fileBytes} bytes (max_file_bytes).` : totalBytes),
+        : tooManyBytes(
+            limit === 'fileBytes' ? `A file is larger than ${fileBytes} bytes (max_file_bytes).` : totalBytes,
+          ),
   });
   const { id, title, url, metadata, file } = valid.form.transform(form.fields);
   if (file !== undefined || form.files.length === 0) throw invalid('Send a part named "file" that has a filename.');

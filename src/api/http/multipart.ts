@@ -133,7 +133,9 @@ export async function readMultipart(incoming: IncomingMessage, settings: MediaSe
     totalBytes: settings.max_request_bytes,
     files: settings.max_count,
     refusal: (limit) =>
-      limit === 'files' ? tooMany(settings) : tooLarge(settings, limit === 'fileBytes' ? 'max_bytes' : 'max_request_bytes'),
+      limit === 'files'
+        ? tooMany(settings)
+        : tooLarge(settings, limit === 'fileBytes' ? 'max_bytes' : 'max_request_bytes'),
   });
   return { ...fields, attachments: [fields.attachments ?? [], files].flat() };
 }
