@@ -7,15 +7,18 @@ import { workloads } from './workloads.mjs';
 export const usage = `npm run bench -- [options]      (node bench/run.mjs [options] skips the build)
 
   --servers LIST    all (the default), or any of ${Object.keys(servers).join()}
-  --workloads LIST  all, or any of ${Object.keys(workloads).join()}; by default tool,stream, which have the goals
-  --warmup N        seconds of load before measuring (15)
+  --workloads LIST  all, or any of ${Object.keys(workloads).join()}; by default tool,stream
+  --warmup N        seconds of load before a workload is first measured (5); three times that for a new server,
+                    and four times either for a JVM
   --seconds N       seconds measured (10)
   --rounds N        the servers take turns N times, and each one's lowest CPU counts (1)
-  --cpu-prof DIR    write a profile of each gateway row and workload there; this slows those rows
+  --cpu-prof DIR    write a profile of each gateway row there; this slows those rows
+  --footprint       also measure idle memory and stored bytes
   --main FILE       another build of the gateway (dist/main.js)
 
 It needs Linux, taskset and redis-server, and for its own row rabbitmq-server.
-The peers need Node 24: run it on that, or set BENCH_NODE to its path.`;
+The peers need Node 24: run it on that, or set BENCH_NODE to its path.
+The JVM peers need Maven and Java 21 or later (JAVA_HOME), and the Python peer Python 3.11 or later.`;
 
 function names(option, list, known) {
   const chosen = list === 'all' ? Object.keys(known) : list.split(',').map((name) => name.trim());
@@ -35,17 +38,19 @@ export function readOptions() {
     options: {
       servers: text('all'),
       workloads: text('tool,stream'),
-      warmup: text('15'),
+      warmup: text('5'),
       seconds: text('10'),
       rounds: text('1'),
       'cpu-prof': text(''),
       main: text(join(import.meta.dirname, '../dist/main.js')),
+      footprint: { type: 'boolean' },
       help: { type: 'boolean' },
     },
   });
   const identify = 'JSON.stringify({ path: process.execPath, version: process.versions.node })';
   return {
     help: values.help,
+    footprint: values.footprint,
     servers: names('servers', values.servers, servers),
     workloads: names('workloads', values.workloads, workloads),
     warmup: number('warmup', values.warmup, 0),

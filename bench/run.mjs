@@ -12,7 +12,8 @@ import { workloads as known } from './workloads.mjs';
 
 function prepare({ servers: names, node }) {
   if (process.platform !== 'linux') throw new Error('The benchmark reads CPU time from /proc, so it needs Linux.');
-  if (!names.some((name) => servers[name].peer)) return;
+  for (const name of names) servers[name].install?.();
+  if (!names.some((name) => servers[name].peer && !servers[name].install)) return;
   if (parseInt(node.version) < 24) {
     throw new Error(
       `The peers need Node 24, and this is ${node.version}. Set BENCH_NODE to the path of a Node 24 binary, ` +
@@ -22,7 +23,7 @@ function prepare({ servers: names, node }) {
   installPeers(node);
 }
 
-async function measureAll(rig, { servers: names, workloads, rounds }) {
+async function measureAll(rig, { servers: names, workloads, rounds, warmup, footprint }) {
   const results = Object.fromEntries(names.map((name) => [name, { workloads: {} }]));
 
   async function eachServer(step, measure) {
@@ -37,20 +38,26 @@ async function measureAll(rig, { servers: names, workloads, rounds }) {
   }
 
   await eachServer('footprint', async (name, own) => {
+    if (!footprint) return 'not asked for';
     Object.assign(own, await rig.footprint(name));
     return `${own.idleMb.toFixed(0)} MB idle, ${own.storedBytes.toFixed(0)} bytes stored per turn`;
   });
+  const running = new Map();
   for (let round = 1; round <= rounds; round++) {
     for (const workload of workloads) {
       await eachServer(`${workload}, round ${round}`, async (name, own) => {
         if (servers[name].broker && known[workload].stream) return 'has no streams';
-        const result = await rig.speed(name, workload);
+        const isCold = !running.has(name);
+        if (isCold) running.set(name, await rig.open(name));
+        const seconds = round > 1 ? 1 : warmup * (isCold ? 3 : 1) * (servers[name].slowToWarm ?? 1);
+        const result = await running.get(name).speed(workload, seconds);
         const best = own.workloads[workload]?.cpu_ms_per_turn ?? Infinity;
         if (result.cpu_ms_per_turn < best) own.workloads[workload] = result;
         return `${result.cpu_ms_per_turn} ms CPU per turn, over ${result.turns} turns`;
       });
     }
   }
+  for (const { close } of running.values()) await close();
   return results;
 }
 
@@ -59,7 +66,7 @@ async function main() {
   if (options.help) return console.log(usage);
   prepare(options);
   const { node, workloads, warmup, seconds, rounds, profileFolder } = options;
-  const expectedSeconds = options.servers.length * (10 + workloads.length * rounds * (warmup + seconds + 2));
+  const expectedSeconds = options.servers.length * (2 * warmup + workloads.length * (warmup + rounds * (seconds + 2)));
   console.error(`This takes about ${Math.ceil(expectedSeconds / 60)} min.`);
 
   const scratch = mkdtempSync(join(tmpdir(), 'agent-gateway-bench-'));

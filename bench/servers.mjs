@@ -1,9 +1,11 @@
 import { join } from 'node:path';
 import { jwtSecret } from './dialects/users.mjs';
+import { jvmPeer, pythonPeer } from './other-runtimes.mjs';
 
 // The table's rows, and the goals that compare them.
 //
-// A row with a `peer` runs that file; any other runs the gateway, with its journal and logs on.
+// A row with a `peer` runs that file, or its `command`; any other runs the gateway, with its journal, spans, metrics,
+// logs and an API key on.
 //   environment   variables beside PORT, UPSTREAM_URL, REDIS_URL and DATA_DIR; undefined removes one
 //   load          more arguments for load.mjs
 //   protocol      asks by another protocol than the native one
@@ -36,23 +38,39 @@ export const servers = {
   'openai-agents': { title: 'OpenAI Agents', peer: 'peers/openai-agents.mjs' },
   langgraph: { title: 'LangGraph (SQLite)', peer: 'peers/langgraph.mjs' },
   mastra: { title: 'Mastra', peer: 'peers/mastra.mjs', load: ['--dialect', 'peers/mastra.dialect.mjs'] },
+  'agentscope-java': { title: 'AgentScope-Java', ...jvmPeer('agentscope-java') },
+  langchain4j: { title: 'LangChain4j', ...jvmPeer('langchain4j') },
+  'agentscope-python': { title: "AgentScope's Python service", ...pythonPeer('agentscope-python') },
 };
 
-const ratioTo = (peer, workload) => (own, all) =>
-  all[peer]?.workloads[workload]?.cpu_ms_per_turn / own.workloads[workload]?.cpu_ms_per_turn;
+const compared = ['chat', 'tool', 'long', 'stream', 'paced'];
+const frameworks = Object.keys(servers).filter((name) => servers[name].peer && name !== 'plain-nest');
+const cpuOf = (results, workload) => results?.workloads[workload]?.cpu_ms_per_turn;
+
+/** The least CPU of these rows, over this row's. */
+const ratioTo = (names, workload) => (own, all) =>
+  Math.min(...names.map((name) => cpuOf(all[name], workload) ?? Infinity)) / cpuOf(own, workload);
 
 const ratioToNative = (workload) => (own, all, row) =>
-  row.protocol ? 1 / ratioTo('gateway', workload)(own, all) : undefined;
+  row.protocol ? cpuOf(own, workload) / cpuOf(all.gateway, workload) : undefined;
 
 /** Each is shown for every gateway row. `value` takes that row's results, all rows' and the row. */
 export const goals = [
-  { title: 'AI SDK ÷ this, tool', value: ratioTo('ai-sdk', 'tool'), atLeast: 2, digits: 2 },
-  { title: 'Nest ÷ this, stream', value: ratioTo('plain-nest', 'stream'), atLeast: 2, digits: 2 },
+  ...compared.flatMap((workload) => [
+    { title: `Fastest framework ÷ this, ${workload}`, value: ratioTo(frameworks, workload), atLeast: 2, digits: 2 },
+    { title: `Mastra ÷ this, ${workload}`, value: ratioTo(['mastra'], workload), atLeast: 10, digits: 1 },
+    {
+      title: `Hand-written Nest ÷ this, ${workload}`,
+      value: ratioTo(['plain-nest'], workload),
+      atLeast: workload === 'stream' ? 2 : 1.5,
+      digits: 2,
+    },
+  ]),
   { title: 'this ÷ native, tool', value: ratioToNative('tool'), atMost: 1.5, digits: 2 },
   { title: 'this ÷ native, stream', value: ratioToNative('stream'), atMost: 1.5, digits: 2 },
   {
     title: 'this ÷ unguarded, tool',
-    value: (own, all, row) => (row.guarded ? 1 / ratioTo('users', 'tool')(own, all) : undefined),
+    value: (own, all, row) => (row.guarded ? cpuOf(own, 'tool') / cpuOf(all.users, 'tool') : undefined),
     atMost: 1.15,
     digits: 2,
   },

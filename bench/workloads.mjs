@@ -7,3 +7,6 @@ export const workloads = {
   stream: { clients: 32, turns: 5, content: 'where is order 12345 words=200', stream: true },
   paced: { clients: 200, turns: 1, content: 'where is order 12345 words=100 pace=50', stream: true },
 };
+
+/** Every request carries it, and the gateway checks it. */
+export const apiKey = 'benchmark-key';

@@ -1,0 +1,38 @@
+"""AgentScope's own service, in one process, with its sessions in Redis and its background workers off."""
+import json
+import os
+from urllib.parse import urlparse
+
+import uvicorn
+from agentscope.app import create_app
+from agentscope.app.message_bus import InMemoryMessageBus
+from agentscope.app.storage import RedisStorage
+from agentscope.app.workspace_manager import LocalWorkspaceManager
+from agentscope.permission import PermissionBehavior, PermissionDecision
+from agentscope.tool import FunctionTool
+
+
+async def query_order_by_id(order_id: str) -> str:
+    """Look up an order by its id."""
+    return json.dumps({"order_id": order_id, "status": "shipped", "eta": "2027-01-05"})
+
+
+allowed = PermissionDecision(behavior=PermissionBehavior.ALLOW, message="A read.")
+tools = [FunctionTool(query_order_by_id, is_read_only=True, permission=allowed)]
+
+
+async def tools_of(*_ids):
+    return tools
+
+
+redis = urlparse(os.environ["REDIS_URL"])
+app = create_app(
+    storage=RedisStorage(host=redis.hostname, port=redis.port),
+    message_bus=InMemoryMessageBus(),
+    workspace_manager=LocalWorkspaceManager(os.environ["DATA_DIR"]),
+    extra_agent_tools=tools_of,
+    enable_index_worker=False,
+    enable_channel_worker=False,
+    enable_scheduler=False,
+)
+uvicorn.run(app, host="127.0.0.1", port=int(os.environ["PORT"]), log_level="error", timeout_graceful_shutdown=1)
