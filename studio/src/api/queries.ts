@@ -13,6 +13,9 @@ export const queryClient: QueryClient = new QueryClient({
   defaultOptions: { queries: { retry: false, networkMode: 'always' }, mutations: { networkMode: 'always' } },
 });
 
+/** How often a live view reads anew, while its tab is visible. */
+export const live = { refetchInterval: 5000 };
+
 export function useAgents() {
   return useQuery({ queryKey: ['agents'], queryFn: async () => (await dataOf(api.GET('/agents'))).items });
 }

@@ -3,10 +3,8 @@ import { Search, SearchX } from 'lucide-react';
 import { type SubmitEvent, useEffect, useRef, useState } from 'react';
 import { Link, Navigate, useNavigate } from 'react-router';
 import { api, ApiError, dataOf } from '../api/client';
-import { Empty, Loaded, runPath, sessionPath, useView } from '../ui';
+import { Empty, Loaded, runPath, sessionPath, traceIdIn, useView } from '../ui';
 
-/** Finds a trace id alone, in a traceparent, or in a pasted header or log line. */
-const traceIdIn = (text: string) => /\b[0-9a-f]{32}\b/i.exec(text)?.[0].toLowerCase();
 const runIdIn = (text: string) => /\b[0-9a-f]{36}\b/i.exec(text)?.[0].toLowerCase();
 
 async function runsOf(query: { trace_id: string } | { session_id: string }) {

@@ -6,6 +6,14 @@ import { plural } from './format';
 const openLevels = 4;
 const shownEntries = 100;
 
+export function Masked() {
+  return (
+    <span className="badge neutral" title="The gateway hides sensitive values.">
+      <EyeOff /> masked
+    </span>
+  );
+}
+
 function Branch({ name, value, depth }: { name?: string; value: object; depth: number }) {
   const [open, setOpen] = useState(depth < openLevels);
   const [shown, setShown] = useState(shownEntries);
@@ -41,9 +49,7 @@ function Entry({ name, value, depth }: { name?: string; value: unknown; depth: n
     <div>
       {name !== undefined && <span className="json-name">{name}: </span>}
       {value === '***' ? (
-        <span className="badge neutral">
-          <EyeOff /> masked
-        </span>
+        <Masked />
       ) : (
         <bdi className={`json-${typeof value}`}>{stringifyJson(value)}</bdi>
       )}

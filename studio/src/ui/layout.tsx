@@ -67,9 +67,9 @@ export function Stat({ label, value, note }: { label: string; value: ReactNode; 
 }
 
 /** Names and values. Empty ones are left out. */
-export function Facts({ facts }: { facts: Record<string, ReactNode> }) {
+export function Facts({ facts, inline }: { facts: Record<string, ReactNode>; inline?: boolean }) {
   return (
-    <dl className="facts">
+    <dl className={inline ? 'facts inline' : 'facts'}>
       {Object.entries(facts)
         .filter(([, value]) => value || value === 0)
         .map(([name, value]) => (

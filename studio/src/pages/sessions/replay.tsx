@@ -1,0 +1,67 @@
+import { ChevronLeft, ChevronRight, User } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { Schemas } from '../../api/client';
+import { Button, Card, formatDuration, Loaded, Notice, Part, Status, TextView, useView } from '../../ui';
+import { StepContent } from '../runs/step-content';
+import { kindOf, type Step, useTimeline } from '../runs/timeline';
+import { Entry } from './entry';
+
+const reveal = (element: HTMLElement | null) => element?.scrollIntoView({ block: 'nearest' });
+
+/** Until a step's last part has been shown, how it ended is still to come. */
+function Replayed({ step, ended }: { step: Step; ended: boolean }) {
+  const { title, icon, color } = kindOf(step);
+  return (
+    <Entry icon={icon} color={color} depth={step.depth}>
+      <div className="row">
+        <strong>{title}</strong>
+        <span className="muted truncate">{step.name}</span>
+        {ended && step.status !== 'ok' && <Status status={step.status} />}
+        <small className="faint push nowrap">at {formatDuration(step.start_ms)}</small>
+      </div>
+      <StepContent step={ended ? step : { ...step, text: undefined, result: undefined, error: undefined }} />
+    </Entry>
+  );
+}
+
+function Player({ timeline: { run, steps, question, masked }, turn }: { timeline: Schemas['Timeline']; turn: ReactNode }) {
+  const view = useView();
+  const shown = steps.findIndex(({ id }) => id === view.get('step')) + 1;
+  const show = (count: number) => view.set({ step: steps[count - 1]?.id });
+  const byId = new Map(steps.map((step) => [step.id, step]));
+  const unended = new Set<string>();
+  for (let id = steps[shown]?.parent_id; id; id = byId.get(id)?.parent_id) unended.add(id);
+  return (
+    <>
+      <div className="row wrap player">
+        {turn}
+        <Button icon={ChevronLeft} aria-label="Previous step" disabled={shown === 0} onClick={() => show(shown - 1)} />
+        <Button icon={ChevronRight} aria-label="Next step" disabled={shown === steps.length} onClick={() => show(shown + 1)} />
+        <input type="range" aria-label="Step" max={steps.length} value={shown} onChange={(event) => show(event.target.valueAsNumber)} />
+        <span className="muted numeric" role="status">
+          Step {shown} of {steps.length}
+        </span>
+      </div>
+      <Card flush>
+        <div className="turn">
+          <ol>
+            <Entry icon={User}>
+              <Part title="Question" masked={masked.includes('question')}>
+                <TextView text={question} />
+              </Part>
+            </Entry>
+            {steps.slice(0, shown).map((step) => (
+              <Replayed key={step.id} step={step} ended={!unended.has(step.id)} />
+            ))}
+          </ol>
+          {shown === steps.length && <Notice tone={run.error ? 'bad' : 'neutral'}>{run.error?.message ?? `That was the last step. The run is ${run.status}.`}</Notice>}
+          <span key={shown} ref={reveal} />
+        </div>
+      </Card>
+    </>
+  );
+}
+
+export function Replay({ runId, turn }: { runId: string; turn: ReactNode }) {
+  return <Loaded query={useTimeline(runId)}>{(timeline) => <Player timeline={timeline} turn={turn} />}</Loaded>;
+}
