@@ -16,6 +16,8 @@ const config = {
 const server = await startServer(loadSettings({ config, env }));
 try {
   const document = await (await fetch(`${server.url}/openapi.json`)).json();
+  // A run is null only as the `data` of an error.
+  delete document.components.schemas.Run.nullable;
   const types = await typesOf(document, { defaultNonNullable: false });
   writeFileSync(new URL('src/api/schema.d.ts', import.meta.url), astToString(types));
 } finally {

@@ -28,9 +28,21 @@ export class RunsController {
   @Get('runs')
   @Roles('invoke', 'admin')
   @Replies('List runs, newest first', envelopes.runs)
-  listRuns(@Http() exchange: Exchange, @ValidQuery(RunsQueryDto) query: RunsQueryDto): Promise<Page<RunView>> {
+  async listRuns(@Http() exchange: Exchange, @ValidQuery(RunsQueryDto) query: RunsQueryDto): Promise<Page<RunView>> {
     const { status, agent, session_id: sessionId, trace_id: traceId } = query;
-    return this.gateway.reader.runs(exchange.viewer(query.user_id), { status, agent, sessionId, traceId }, query);
+    const page = await this.gateway.reader.runs(
+      exchange.viewer(query.user_id),
+      { status, agent, sessionId, traceId },
+      query,
+    );
+    if (!query.masked) return page;
+    // An id such as `tel:555` must still find its session.
+    const items = page.items.map((run) => ({
+      ...this.gateway.mask(run),
+      session_id: run.session_id,
+      user_id: run.user_id,
+    }));
+    return { ...page, items };
   }
 
   @Get('runs/:id')

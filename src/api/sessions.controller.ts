@@ -19,12 +19,13 @@ export class SessionsController {
   @Get('sessions/:id/messages')
   @Roles('invoke', 'admin')
   @Replies("List a session's messages, oldest first", envelopes.messages)
-  listMessages(
+  async listMessages(
     @Http() exchange: Exchange,
     @Param('id') id: string,
     @ValidQuery(MessagesQueryDto) query: MessagesQueryDto,
   ): Promise<Page<MessageView>> {
-    return this.gateway.reader.messages(exchange.viewer(query.user_id), id, query);
+    const page = await this.gateway.reader.messages(exchange.viewer(query.user_id), id, query);
+    return query.masked ? this.gateway.mask(page) : page;
   }
 
   @Get('sessions/:id/state')

@@ -1,3 +1,4 @@
+import { applyDecorators } from '@nestjs/common';
 import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
 import { Allow, IsBoolean, IsDefined, IsIn, IsString, Matches, MaxLength } from 'class-validator';
 import { isObject } from '../../core/json.js';
@@ -19,6 +20,15 @@ const waitSeconds = {
   maximum: maxWaitSeconds,
   description: 'Answer 202 when the run takes longer. It goes on.',
 };
+
+const masked = 'Replace the values of sensitive fields with `***`.';
+
+const Switch = (description: string): PropertyDecorator =>
+  applyDecorators(
+    ApiPropertyOptional({ type: Boolean, description }),
+    Convert((value) => ({ true: true, false: false })[String(value).toLowerCase()] ?? value),
+    IsBoolean(),
+  );
 
 @ApiSchema({ name: 'QueryRequest' })
 export class QueryDto {
@@ -124,10 +134,8 @@ export class PageQueryDto extends UserQueryDto {
 }
 
 export class MessagesQueryDto extends PageQueryDto {
-  @ApiPropertyOptional({ type: Boolean, description: "Also list the messages between a workflow's agents." })
-  @Convert((value) => ({ true: true, false: false })[String(value).toLowerCase()] ?? value)
-  @IsBoolean()
-  stages?: boolean;
+  @Switch("Also list the messages between a workflow's agents.") stages?: boolean;
+  @Switch(masked) masked?: boolean;
 }
 
 export class ApprovalsQueryDto extends PageQueryDto {
@@ -151,4 +159,6 @@ export class RunsQueryDto extends TracedQueryDto {
   @ApiPropertyOptional({ type: String, description: `One of: ${runStatuses.join(', ')}.` })
   @IsIn(runStatuses)
   status?: RunStatus;
+
+  @Switch(masked) masked?: boolean;
 }

@@ -6,7 +6,7 @@ function checkCredentials(error: Error): void {
   if (error instanceof ApiError && error.status === 401) void queryClient.invalidateQueries({ queryKey: ['me'] });
 }
 
-export const queryClient: QueryClient = new QueryClient({
+export const queryClient = new QueryClient({
   queryCache: new QueryCache({ onError: (error, { queryKey }) => queryKey[0] !== 'me' && checkCredentials(error) }),
   mutationCache: new MutationCache({ onError: checkCredentials }),
   // An intranet may count as offline.

@@ -48,11 +48,7 @@ function Entry({ name, value, depth }: { name?: string; value: unknown; depth: n
   return (
     <div>
       {name !== undefined && <span className="json-name">{name}: </span>}
-      {value === '***' ? (
-        <Masked />
-      ) : (
-        <bdi className={`json-${typeof value}`}>{stringifyJson(value)}</bdi>
-      )}
+      {value === '***' ? <Masked /> : <bdi className={`json-${typeof value}`}>{stringifyJson(value)}</bdi>}
     </div>
   );
 }

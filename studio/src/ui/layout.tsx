@@ -71,7 +71,7 @@ export function Facts({ facts, inline }: { facts: Record<string, ReactNode>; inl
   return (
     <dl className={inline ? 'facts inline' : 'facts'}>
       {Object.entries(facts)
-        .filter(([, value]) => value || value === 0)
+        .filter(([, value]) => Boolean(value) || value === 0)
         .map(([name, value]) => (
           <div key={name}>
             <dt>{name}</dt>

@@ -4,7 +4,22 @@ import { Link } from 'react-router';
 import { api, dataOf, type Schemas } from '../../api/client';
 import { stringifyJson } from '../../api/json';
 import { live, usePaged } from '../../api/queries';
-import { Badge, Empty, Facts, Id, JsonView, Loaded, More, Part, runPath, sessionPath, TextView, Time, toneOf, useView } from '../../ui';
+import {
+  Badge,
+  Empty,
+  Facts,
+  Id,
+  JsonView,
+  Loaded,
+  More,
+  Part,
+  runPath,
+  sessionPath,
+  TextView,
+  Time,
+  toneOf,
+  useView,
+} from '../../ui';
 
 type Line = Schemas['LogLine'];
 type Filters = Partial<Record<'level' | 'text' | 'trace_id' | 'run_id' | 'session_id' | 'agent', string>>;
@@ -57,7 +72,12 @@ export function LogLines({ filters, paused }: { filters: Filters; paused?: boole
           <ol className="log">
             {items.map((line) => (
               <li key={line.id}>
-                <Link to={view.link({ line: line.id === opened ? null : line.id })} aria-expanded={line.id === opened} replace preventScrollReset>
+                <Link
+                  to={view.link({ line: line.id === opened ? null : line.id })}
+                  aria-expanded={line.id === opened}
+                  replace
+                  preventScrollReset
+                >
                   <Time at={line.at} milliseconds />
                   <span>
                     <Badge tone={toneOf(line.level)}>{line.level}</Badge>

@@ -38,7 +38,12 @@ export function BarChart({ title, note, labels, ends, layers, format }: BarChart
         <span className="muted push truncate">{note}</span>
       </figcaption>
       <small className="faint">{top ? format(top) : '\u00a0'}</small>
-      <div className="bars" role="img" aria-label={`${title}: the highest bar is ${format(peak)}`} onPointerLeave={() => setPointed(undefined)}>
+      <div
+        className="bars"
+        role="img"
+        aria-label={`${title}: the highest bar is ${format(peak)}`}
+        onPointerLeave={() => setPointed(undefined)}
+      >
         {labels.map((_, index) => (
           <div key={index} onPointerEnter={() => setPointed(index)}>
             {layersAt(index).map(({ name, color, value }) => (

@@ -12,7 +12,8 @@ function targetsOf(replicas: Schemas['Replica'][]) {
     const own = queues.filter(({ model }) => kind === 'model' && model === name);
     const sum = (field: 'active' | 'waiting' | 'limit') => formatCount(own.reduce((all, one) => all + one[field], 0));
     const state = tripped.some((one) => one.state === 'open') ? 'open' : (tripped[0]?.state ?? 'closed');
-    const queue = own.length > 0 ? { active: `${sum('active')} / ${sum('limit')}`, waiting: sum('waiting') } : undefined;
+    const queue =
+      own.length > 0 ? { active: `${sum('active')} / ${sum('limit')}`, waiting: sum('waiting') } : undefined;
     return { key, kind, name, state, tripped: tripped.length, queue };
   });
   return targets.sort((one, other) => other.tripped - one.tripped);
@@ -36,7 +37,15 @@ export function Health({ overview: { replicas, queued_runs, pending_approvals } 
         rows={targetsOf(replicas)}
         rowKey={({ key }) => key}
         columns={[
-          { header: 'Name', grow: true, cell: ({ name, kind }) => (<>{name} <span className="faint">{kind}</span></>) },
+          {
+            header: 'Name',
+            grow: true,
+            cell: ({ name, kind }) => (
+              <>
+                {name} <span className="faint">{kind}</span>
+              </>
+            ),
+          },
           {
             header: 'Breaker',
             cell: ({ state, tripped }) => (

@@ -2,7 +2,13 @@ import type { Schemas } from '../../api/client';
 import { Card, colorOf, formatCount, formatDuration } from '../../ui';
 import { BarChart } from './bar-chart';
 
-const titles: Record<string, string> = { run: 'Runs', model: 'Model calls', first_token: 'First token', tool: 'Tool calls', retrieval: 'Retrieval' };
+const titles: Record<string, string> = {
+  run: 'Runs',
+  model: 'Model calls',
+  first_token: 'First token',
+  tool: 'Tool calls',
+  retrieval: 'Retrieval',
+};
 
 function Histogram({ latency }: { latency: Schemas['Latency'] }) {
   const { kind, buckets, count } = latency;

@@ -1,7 +1,21 @@
 import { ChartNoAxesColumn } from 'lucide-react';
 import { Link } from 'react-router';
 import type { Schemas } from '../../api/client';
-import { Card, colorOf, type Column, Empty, formatCost, formatCount, formatDuration, formatTime, seriesColors, Swatch, Table, Tabs, useView } from '../../ui';
+import {
+  Card,
+  colorOf,
+  type Column,
+  Empty,
+  formatCost,
+  formatCount,
+  formatDuration,
+  formatTime,
+  seriesColors,
+  Swatch,
+  Table,
+  Tabs,
+  useView,
+} from '../../ui';
 import { BarChart, type Layer } from './bar-chart';
 
 type Series = Schemas['Series'];
@@ -41,13 +55,28 @@ export function Traffic({ overview }: { overview: Schemas['Overview'] }) {
     cell: (row) => (
       <span className="row">
         <Swatch color={colorOf(series.indexOf(row))} />
-        {by === 'agents' ? <Link className="row-link" to={`/runs?${new URLSearchParams({ agent: row.name })}`}>{row.name}</Link> : row.name}
+        {by === 'agents' ? (
+          <Link className="row-link" to={`/runs?${new URLSearchParams({ agent: row.name })}`}>
+            {row.name}
+          </Link>
+        ) : (
+          row.name
+        )}
       </span>
     ),
   };
-  const figures = shown.map(({ title, of, format }): Column<Series> => ({ header: title, numeric: true, cell: (row) => format(of(row.total)) }));
+  const figures = shown.map(({ title, of, format }): Column<Series> => ({
+    header: title,
+    numeric: true,
+    cell: (row) => format(of(row.total)),
+  }));
   return (
-    <Card title="Traffic" className="traffic" flush actions={<Tabs variant="segments" label="Group by" name="by" current={by} options={groups} />}>
+    <Card
+      title="Traffic"
+      className="traffic"
+      flush
+      actions={<Tabs variant="segments" label="Group by" name="by" current={by} options={groups} />}
+    >
       {series.length === 0 ? (
         <Empty icon={ChartNoAxesColumn} title="No calls in this period">
           Ask an agent in the <Link to="/playground">playground</Link>, or choose a longer period.

@@ -2,7 +2,28 @@ import { Activity } from 'lucide-react';
 import { Link } from 'react-router';
 import { api, dataOf, type Schemas } from '../../api/client';
 import { live, usePaged } from '../../api/queries';
-import { AgentFilter, Card, ClearFilters, type Column, Empty, formatCost, formatCount, formatDuration, Loaded, More, Page, runPath, SelectFilter, sessionPath, Status, Table, TextFilter, Time, traceIdIn, useView } from '../../ui';
+import {
+  AgentFilter,
+  Card,
+  ClearFilters,
+  type Column,
+  Empty,
+  formatCost,
+  formatCount,
+  formatDuration,
+  Loaded,
+  More,
+  Page,
+  runPath,
+  SelectFilter,
+  sessionPath,
+  Status,
+  Table,
+  TextFilter,
+  Time,
+  traceIdIn,
+  useView,
+} from '../../ui';
 
 type Run = Schemas['Run'];
 
@@ -15,13 +36,27 @@ function outcomeOf({ error, pending: [pause], content }: Run): string {
 
 const columns: Column<Run>[] = [
   { header: 'Started', cell: (run) => <Time at={run.created_at} /> },
-  { header: 'Status', cell: (run) => <Status status={run.degraded && run.status === 'completed' ? 'degraded' : run.status} /> },
+  {
+    header: 'Status',
+    cell: (run) => <Status status={run.degraded && run.status === 'completed' ? 'degraded' : run.status} />,
+  },
   { header: 'Agent', cell: (run) => run.agent },
   { header: 'Outcome', grow: true, cell: (run) => <span className="muted">{outcomeOf(run)}</span> },
-  { header: 'Session', cell: ({ session_id: id }) => <Link to={sessionPath(id)} title={id}>{id.length > 16 ? `${id.slice(0, 14)}…` : id}</Link> },
+  {
+    header: 'Session',
+    cell: ({ session_id: id }) => (
+      <Link to={sessionPath(id)} title={id}>
+        {id.length > 16 ? `${id.slice(0, 14)}…` : id}
+      </Link>
+    ),
+  },
   { header: 'Tokens', numeric: true, cell: ({ usage }) => formatCount(usage.input_tokens + usage.output_tokens) },
   { header: 'Cost', numeric: true, cell: ({ usage }) => formatCost(usage.cost) },
-  { header: 'Duration', numeric: true, cell: (run) => formatDuration(run.finished_at ? Date.parse(run.finished_at) - Date.parse(run.created_at) : null) },
+  {
+    header: 'Duration',
+    numeric: true,
+    cell: (run) => formatDuration(run.finished_at ? Date.parse(run.finished_at) - Date.parse(run.created_at) : null),
+  },
 ];
 
 export function RunList() {
@@ -47,7 +82,16 @@ export function RunList() {
       </div>
       <Card flush>
         <Loaded query={runs}>
-          {(rows) => <Table label="Runs" columns={columns} rows={rows} rowKey={(run) => run.run_id} to={(run) => runPath(run.run_id)} empty={empty} />}
+          {(rows) => (
+            <Table
+              label="Runs"
+              columns={columns}
+              rows={rows}
+              rowKey={(run) => run.run_id}
+              to={(run) => runPath(run.run_id)}
+              empty={empty}
+            />
+          )}
         </Loaded>
         <More query={runs} />
       </Card>

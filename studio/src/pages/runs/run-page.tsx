@@ -2,7 +2,30 @@ import { useMutation } from '@tanstack/react-query';
 import { History, RotateCw, Square } from 'lucide-react';
 import { Link, useParams } from 'react-router';
 import { api, type Schemas } from '../../api/client';
-import { Attachments, Badge, Button, Card, Empty, ErrorState, Facts, formatCost, formatCount, Id, JsonView, Loaded, Notice, Page, Part, PromptTokens, sessionPath, Sources, Status, TextView, Time, useView } from '../../ui';
+import {
+  Attachments,
+  Badge,
+  Button,
+  Card,
+  Empty,
+  ErrorState,
+  Facts,
+  formatCost,
+  formatCount,
+  Id,
+  JsonView,
+  Loaded,
+  Notice,
+  Page,
+  Part,
+  PromptTokens,
+  sessionPath,
+  Sources,
+  Status,
+  TextView,
+  Time,
+  useView,
+} from '../../ui';
 import { LogLines } from '../logs/log-lines';
 import { StepContent } from './step-content';
 import { isUnfinished, kindOf, type Step, useTimeline } from './timeline';
@@ -13,12 +36,19 @@ type Timeline = Schemas['Timeline'];
 function usageFacts(usage: Schemas['Usage'] | undefined) {
   if (!usage) return {};
   const tokens = `${formatCount(usage.input_tokens)} in, ${formatCount(usage.output_tokens)} out`;
-  return { Tokens: usage.estimated ? `about ${tokens}` : tokens, Cost: typeof usage.cost === 'number' && formatCost(usage.cost) };
+  return {
+    Tokens: usage.estimated ? `about ${tokens}` : tokens,
+    Cost: typeof usage.cost === 'number' && formatCost(usage.cost),
+  };
 }
 
 function StepDetail({ step }: { step: Step }) {
   return (
-    <Card title={`${kindOf(step).title}: ${step.name}`} actions={<Status status={step.status} />} className="step-detail">
+    <Card
+      title={`${kindOf(step).title}: ${step.name}`}
+      actions={<Status status={step.status} />}
+      className="step-detail"
+    >
       <Facts
         facts={{
           Agent: step.agent,
@@ -131,7 +161,12 @@ export function RunPage() {
         <History /> Replay
       </Link>
       {isUnfinished(run) ? (
-        <Button variant="danger" icon={Square} busy={cancel.isPending} onClick={() => confirm('Cancel this run?') && cancel.mutate()}>
+        <Button
+          variant="danger"
+          icon={Square}
+          busy={cancel.isPending}
+          onClick={() => confirm('Cancel this run?') && cancel.mutate()}
+        >
           Cancel run
         </Button>
       ) : (

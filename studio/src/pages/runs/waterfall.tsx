@@ -7,7 +7,8 @@ import { kindOf } from './timeline';
 
 const exact = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 /** To the millisecond, up to a minute. */
-export const formatExactly = (ms: number) => (ms >= 1000 && ms < 60_000 ? `${exact.format(ms)} ms` : formatDuration(ms));
+export const formatExactly = (ms: number) =>
+  ms >= 1000 && ms < 60_000 ? `${exact.format(ms)} ms` : formatDuration(ms);
 
 /** Round times, at most five. */
 function ticksOf(total: number): number[] {
@@ -48,14 +49,27 @@ export function Waterfall({ timeline, selected }: { timeline: Schemas['Timeline'
           const background = toneOf(step.status) === 'bad' ? 'var(--bad)' : color;
           return (
             <li key={step.id} onKeyDown={moveByArrow}>
-              <Link className="waterfall-row" to={view.link({ step: step.id })} aria-current={step.id === selected} replace preventScrollReset>
-                <span className="row" style={{ paddingLeft: Math.min(step.depth, 8) * 14 }} title={`${title}: ${step.name}`}>
+              <Link
+                className="waterfall-row"
+                to={view.link({ step: step.id })}
+                aria-current={step.id === selected}
+                replace
+                preventScrollReset
+              >
+                <span
+                  className="row"
+                  style={{ paddingLeft: Math.min(step.depth, 8) * 14 }}
+                  title={`${title}: ${step.name}`}
+                >
                   <Icon style={{ color }} aria-label={title} />
                   <span className="truncate">{step.name}</span>
                   {step.status !== 'ok' && <Status status={step.status} />}
                 </span>
                 <span className="track">
-                  <i style={{ left: share(step.start_ms), width: share(step.duration_ms), background }} data-kind={step.kind} />
+                  <i
+                    style={{ left: share(step.start_ms), width: share(step.duration_ms), background }}
+                    data-kind={step.kind}
+                  />
                 </span>
                 <span className="numeric muted">{formatExactly(step.duration_ms)}</span>
               </Link>

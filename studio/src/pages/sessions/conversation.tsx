@@ -3,7 +3,23 @@ import { Link } from 'react-router';
 import { api, dataOf, type Schemas } from '../../api/client';
 import { stringifyJson } from '../../api/json';
 import { live, usePaged } from '../../api/queries';
-import { Attachments, Card, colorOf, DataView, Loaded, Masked, More, Notice, Part, runPath, sessionPath, Sources, Status, TextView, Time } from '../../ui';
+import {
+  Attachments,
+  Card,
+  colorOf,
+  DataView,
+  Loaded,
+  Masked,
+  More,
+  Notice,
+  Part,
+  runPath,
+  sessionPath,
+  Sources,
+  Status,
+  TextView,
+  Time,
+} from '../../ui';
 import { Entry } from './entry';
 
 type Message = Schemas['Message'];
@@ -39,20 +55,34 @@ function Said({ message }: { message: Message }) {
   );
 }
 
-function Turn({ sessionId, runId, run, messages }: { sessionId: string; runId: string; run?: Schemas['Run']; messages: Message[] }) {
+function Turn({
+  sessionId,
+  runId,
+  run,
+  messages,
+}: {
+  sessionId: string;
+  runId: string;
+  run?: Schemas['Run'];
+  messages: Message[];
+}) {
   const results = new Map(messages.filter(({ role }) => role === 'tool').map((one) => [one.tool_call_id, one]));
   return (
     <article className="turn">
       <header className="row wrap">
         <span className="faint">{messages[0] && <Time at={messages[0].created_at} />}</span>
         {run && run.status !== 'completed' && <Status status={run.status} />}
-        <Link className="push" to={runPath(runId)}>Timeline</Link>
+        <Link className="push" to={runPath(runId)}>
+          Timeline
+        </Link>
         <Link to={sessionPath(sessionId, { view: 'replay', run: runId })}>Replay</Link>
         <Link to={sessionPath(sessionId, { view: 'rerun', run: runId })}>Re-run</Link>
       </header>
       <ol>
         {messages.map((message, index) => [
-          message.role !== 'tool' && (message.content || message.attachments.length > 0) && <Said key={index} message={message} />,
+          message.role !== 'tool' && (message.content || message.attachments.length > 0) && (
+            <Said key={index} message={message} />
+          ),
           message.tool_calls.map((call) => <Call key={call.id} call={call} result={results.get(call.id)} />),
         ])}
       </ol>
@@ -64,7 +94,8 @@ function Turn({ sessionId, runId, run, messages }: { sessionId: string; runId: s
 export function Conversation({ id, runs }: { id: string; runs: Schemas['Run'][] }) {
   const messages = usePaged(
     ['messages', id],
-    (cursor) => dataOf(api.GET('/sessions/{id}/messages', { params: { path: { id }, query: { cursor, masked: true } } })),
+    (cursor) =>
+      dataOf(api.GET('/sessions/{id}/messages', { params: { path: { id }, query: { cursor, masked: true } } })),
     live,
   );
   return (
@@ -72,7 +103,13 @@ export function Conversation({ id, runs }: { id: string; runs: Schemas['Run'][] 
       <Loaded query={messages}>
         {(items) =>
           [...Map.groupBy(items, (message) => message.run_id)].map(([runId, own]) => (
-            <Turn key={runId} sessionId={id} runId={runId} run={runs.find((run) => run.run_id === runId)} messages={own} />
+            <Turn
+              key={runId}
+              sessionId={id}
+              runId={runId}
+              run={runs.find((run) => run.run_id === runId)}
+              messages={own}
+            />
           ))
         }
       </Loaded>

@@ -19,12 +19,22 @@ function Context({ context }: { context: Schemas['SessionContext'] }) {
           <TextView text={summary} />
         </Part>
       )}
-      <Part title="State" note={plural(Object.keys(state).length, 'variable')} masked={masked.includes('state')} folded={Object.keys(state).length === 0}>
+      <Part
+        title="State"
+        note={plural(Object.keys(state).length, 'variable')}
+        masked={masked.includes('state')}
+        folded={Object.keys(state).length === 0}
+      >
         <JsonView value={state} />
       </Part>
       <Part title="History" note={plural(messages.length, 'message')} folded>
         {messages.map((message, index) => (
-          <Part key={index} title={`${message.role}: ${message.sender}`} note={plural(message.tokens, 'token')} masked={message.masked.length > 0}>
+          <Part
+            key={index}
+            title={`${message.role}: ${message.sender}`}
+            note={plural(message.tokens, 'token')}
+            masked={message.masked.length > 0}
+          >
             <TextView text={message.content} mono />
           </Part>
         ))}

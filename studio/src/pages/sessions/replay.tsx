@@ -24,7 +24,13 @@ function Replayed({ step, ended }: { step: Step; ended: boolean }) {
   );
 }
 
-function Player({ timeline: { run, steps, question, masked }, turn }: { timeline: Schemas['Timeline']; turn: ReactNode }) {
+function Player({
+  timeline: { run, steps, question, masked },
+  turn,
+}: {
+  timeline: Schemas['Timeline'];
+  turn: ReactNode;
+}) {
   const view = useView();
   const shown = steps.findIndex(({ id }) => id === view.get('step')) + 1;
   const show = (count: number) => view.set({ step: steps[count - 1]?.id });
@@ -36,8 +42,19 @@ function Player({ timeline: { run, steps, question, masked }, turn }: { timeline
       <div className="row wrap player">
         {turn}
         <Button icon={ChevronLeft} aria-label="Previous step" disabled={shown === 0} onClick={() => show(shown - 1)} />
-        <Button icon={ChevronRight} aria-label="Next step" disabled={shown === steps.length} onClick={() => show(shown + 1)} />
-        <input type="range" aria-label="Step" max={steps.length} value={shown} onChange={(event) => show(event.target.valueAsNumber)} />
+        <Button
+          icon={ChevronRight}
+          aria-label="Next step"
+          disabled={shown === steps.length}
+          onClick={() => show(shown + 1)}
+        />
+        <input
+          type="range"
+          aria-label="Step"
+          max={steps.length}
+          value={shown}
+          onChange={(event) => show(event.target.valueAsNumber)}
+        />
         <span className="muted numeric" role="status">
           Step {shown} of {steps.length}
         </span>
@@ -54,7 +71,11 @@ function Player({ timeline: { run, steps, question, masked }, turn }: { timeline
               <Replayed key={step.id} step={step} ended={!unended.has(step.id)} />
             ))}
           </ol>
-          {shown === steps.length && <Notice tone={run.error ? 'bad' : 'neutral'}>{run.error?.message ?? `That was the last step. The run is ${run.status}.`}</Notice>}
+          {shown === steps.length && (
+            <Notice tone={run.error ? 'bad' : 'neutral'}>
+              {run.error?.message ?? `That was the last step. The run is ${run.status}.`}
+            </Notice>
+          )}
           <span key={shown} ref={reveal} />
         </div>
       </Card>

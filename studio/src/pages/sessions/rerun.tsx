@@ -2,14 +2,37 @@ import { useMutation } from '@tanstack/react-query';
 import { RotateCw } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { api, dataOf, type Schemas } from '../../api/client';
-import { Badge, Button, Card, DataView, Empty, ErrorState, Facts, formatCost, formatCount, JsonView, Notice, Part, Sources, Status, TextView } from '../../ui';
+import {
+  Badge,
+  Button,
+  Card,
+  DataView,
+  Empty,
+  ErrorState,
+  Facts,
+  formatCost,
+  formatCount,
+  JsonView,
+  Notice,
+  Part,
+  Sources,
+  Status,
+  TextView,
+} from '../../ui';
 import { useTimeline } from '../runs/timeline';
 
 function Side({ title, run, calls }: { title: string; run: Schemas['Run']; calls: Schemas['RehearsedCall'][] }) {
   const { usage } = run;
   return (
     <Card title={title} actions={<Status status={run.status} />}>
-      <Facts inline facts={{ Tokens: formatCount(usage.input_tokens + usage.output_tokens), Cost: formatCost(usage.cost), Instructions: run.instructions_version && <code>{run.instructions_version}</code> }} />
+      <Facts
+        inline
+        facts={{
+          Tokens: formatCount(usage.input_tokens + usage.output_tokens),
+          Cost: formatCost(usage.cost),
+          Instructions: run.instructions_version && <code>{run.instructions_version}</code>,
+        }}
+      />
       {run.error && <Notice tone="bad">{run.error.message}</Notice>}
       {run.content && (
         <Part title="Answer">
@@ -75,7 +98,8 @@ export function Rerun({ runId: id, turn }: { runId: string; turn: ReactNode }) {
         </div>
       ) : (
         <Empty icon={RotateCw} title="See what the agent would answer today">
-          The model is asked again and gets the recorded tool results. Nothing is written, and the session stays as it is.
+          The model is asked again and gets the recorded tool results. Nothing is written, and the session stays as it
+          is.
         </Empty>
       )}
     </>

@@ -1,7 +1,22 @@
 import { MessagesSquare } from 'lucide-react';
 import { api, dataOf, type Schemas } from '../../api/client';
 import { live, usePaged } from '../../api/queries';
-import { AgentFilter, Card, ClearFilters, type Column, Empty, Loaded, More, Page, sessionPath, Status, Table, TextFilter, Time, useView } from '../../ui';
+import {
+  AgentFilter,
+  Card,
+  ClearFilters,
+  type Column,
+  Empty,
+  Loaded,
+  More,
+  Page,
+  sessionPath,
+  Status,
+  Table,
+  TextFilter,
+  Time,
+  useView,
+} from '../../ui';
 
 const columns: Column<Schemas['Session']>[] = [
   { header: 'Session', cell: (session) => session.session_id },
@@ -31,7 +46,14 @@ export function SessionList() {
       <Card flush>
         <Loaded query={sessions}>
           {(rows) => (
-            <Table label="Sessions" columns={columns} rows={rows} rowKey={(row) => row.session_id} to={(row) => sessionPath(row.session_id)} empty={<Empty icon={MessagesSquare} title={title} />} />
+            <Table
+              label="Sessions"
+              columns={columns}
+              rows={rows}
+              rowKey={(row) => row.session_id}
+              to={(row) => sessionPath(row.session_id)}
+              empty={<Empty icon={MessagesSquare} title={title} />}
+            />
           )}
         </Loaded>
         <More query={sessions} />

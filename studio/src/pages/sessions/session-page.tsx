@@ -45,7 +45,11 @@ function Session({ id, runs }: { id: string; runs: Schemas['Run'][] }) {
 export function SessionPage() {
   const id = useView().get('id') ?? '';
   const query = { session_id: id, limit: 1000, masked: true };
-  const runs = useQuery({ queryKey: ['turns', id], queryFn: () => dataOf(api.GET('/runs', { params: { query } })), ...live });
+  const runs = useQuery({
+    queryKey: ['turns', id],
+    queryFn: () => dataOf(api.GET('/runs', { params: { query } })),
+    ...live,
+  });
   const { items = [], next_cursor: more } = runs.data ?? {};
   const [latest] = items;
   const turns = `${more ? 'The latest ' : ''}${plural(items.length, 'turn')}`;
