@@ -10,7 +10,8 @@ export function jvmPeer(name) {
   const java = process.env.JAVA_HOME ? join(process.env.JAVA_HOME, 'bin/java') : 'java';
   const tuning = ['-Xms1g', '-Xmx1g', '-XX:+UseSerialGC', '-XX:+AlwaysPreTouch'];
   // Reactor sizes its pool for blocking work by the cores that it sees, and each open stream holds a thread of it.
-  const threads = ['-Dspring.threads.virtual.enabled=true', '-Dreactor.schedulers.defaultBoundedElasticSize=512'];
+  // Virtual threads are off: with them, both peers spin for ever on one core.
+  const threads = ['-Dreactor.schedulers.defaultBoundedElasticSize=512'];
   const quiet = ['--logging.level.root=error', '--spring.main.banner-mode=off', '--server.address=127.0.0.1'];
   const jar = join(folderOf(name), 'target/peer.jar');
   return {

@@ -1,7 +1,9 @@
 import { collectDefaultMetrics, Counter, exponentialBuckets, Histogram, Registry } from 'prom-client';
 import type { ErrorName } from '../core/errors.js';
 import { type EndSpan, Span, type SpanOutcome, type Tracer } from '../core/tracing.js';
+import type { Vitals } from '../resilience/vitals.js';
 import { type DestinationName, destinationNames } from './destination.js';
+import { gaugesOf } from './gauges.js';
 
 export const maxToolLabels = 500;
 const prefix = 'agent_gateway_';
@@ -19,7 +21,7 @@ function ofProcess(): Registry {
 
 /** Every label's value is a name from the configuration or from a fixed list, never something that a caller sent. */
 export class Metrics implements Tracer {
-  readonly registry = new Registry();
+  private readonly registry = new Registry();
   private readonly runs = this.seconds('run_duration', 'Runs, until they end or wait for a person.', 'agent', 'status');
   private readonly stages = this.seconds('stage_duration', 'Sub-agents and stages of workflows.', 'agent', 'status');
   private readonly models = this.seconds('model_duration', 'Model calls, with retries.', 'model', 'task', 'status');
@@ -53,8 +55,8 @@ export class Metrics implements Tracer {
   }
 
   /** In Prometheus's text format. */
-  async read(): Promise<string> {
-    return `${await this.registry.metrics()}\n${await ofProcess().metrics()}`;
+  read(vitals: Vitals): Promise<string> {
+    return Registry.merge([this.registry, gaugesOf(vitals), ofProcess()]).metrics();
   }
 
   private record({ operation, scope: { agent }, parent }: Span, outcome: SpanOutcome, seconds: number): void {

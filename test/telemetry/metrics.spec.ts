@@ -1,6 +1,8 @@
 import { Span } from '../../src/core/tracing.js';
 import { maxToolLabels, Metrics } from '../../src/observability/metrics.js';
 import { readTraceContext } from '../../src/observability/trace-context.js';
+import { Gate } from '../support/backend.js';
+import { until } from '../support/client.js';
 import { openShop } from './shop.js';
 
 describe('/metrics', () => {
@@ -50,6 +52,23 @@ describe('/metrics', () => {
     expect(await metric('error_replies_total{error="invalid_request"}')).toBe(1);
   });
 
+  it('shows breakers, queues and approvals as they are now', async () => {
+    const { ask, upstream, metric } = await openShop({
+      model: { retries: 0, breaker: { failures: 1 }, max_concurrency: 1 },
+    });
+    await ask('refund');
+    expect([await metric('approvals_pending'), await metric('breaker_open{kind="model",name="main"}')]).toEqual([1, 0]);
+
+    const gate = new Gate();
+    upstream.handler = gate.before({ status: 503 });
+    const asked = [ask('one'), ask('two')];
+    await until(async () => (await metric('model_calls_waiting{model="main"}')) === 1);
+    expect([await metric('model_calls_active{model="main"}'), await metric('runs_active')]).toEqual([1, 2]);
+    gate.open();
+    await Promise.all(asked);
+    expect(await metric('breaker_open{kind="model",name="main"}')).toBe(1);
+  });
+
   it('gains no series from what callers send', async () => {
     const { ask, gateway, scrape } = await openShop();
     const visit = async (who: string) => {
@@ -68,7 +87,9 @@ describe('/metrics', () => {
       new Span(metrics, scope, { kind: 'tool', tool: `t${tool}`, callId: '' }, readTraceContext('', '')).end({
         status: 'ok',
       });
-    const counts = (await metrics.read()).match(/^agent_gateway_tool_duration_seconds_count.*/gm);
+    const counts = (await metrics.read({ breakers: [], queues: [], runningRuns: 0 })).match(
+      /^agent_gateway_tool_duration_seconds_count.*/gm,
+    );
     expect(counts).toHaveLength(maxToolLabels + 1);
     expect(counts?.at(-1)).toMatch(/tool="\(other\)".* 2$/);
   });

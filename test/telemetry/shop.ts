@@ -13,6 +13,8 @@ export function closedLater<T extends { close(): unknown }>(resource: T): T {
   return resource;
 }
 
+const argumentsOf: Record<string, object> = { clerk: { input: 'lookup' }, search_knowledge: { query: 'refunds' } };
+
 /** An agent that calls the tool or agent named by the question's first word, and then answers. */
 export async function openShop({ config = {}, agents = {}, model = {}, ...options }: any = {}) {
   const upstream = closedLater(
@@ -21,7 +23,7 @@ export async function openShop({ config = {}, agents = {}, model = {}, ...option
       const [name] = content.split(/\s/);
       if (name === 'fail') return { status: 400, body: { error: { message: 'No.' } } };
       if (role === 'tool' || !tools.some((tool: any) => tool.function.name === name)) return 'It has shipped.';
-      return { calls: [{ name, arguments: name === 'clerk' ? { input: 'lookup' } : { phone: '13800138000' } }] };
+      return { calls: [{ name, arguments: argumentsOf[name] ?? { phone: '13800138000' } }] };
     }),
   );
   const backend = closedLater(
@@ -54,7 +56,8 @@ export async function openShop({ config = {}, agents = {}, model = {}, ...option
     }),
   );
   const ask = (content: string, more = {}) => gateway.call('POST', '/agent/query', { content, ...more });
-  const scrape = async () => (await fetch(`${gateway.url}/metrics`)).text();
+  const scrape = async (key = '') =>
+    (await fetch(`${gateway.url}/metrics`, { headers: { authorization: `Bearer ${key}` } })).text();
   /** The value of one series, written as Prometheus does and without the common prefix. */
   const metric = async (series: string) =>
     Number(

@@ -4,6 +4,7 @@ import os
 from urllib.parse import urlparse
 
 import uvicorn
+from agentscope.agent import Agent, InjectionConfig
 from agentscope.app import create_app
 from agentscope.app.message_bus import InMemoryMessageBus
 from agentscope.app.storage import RedisStorage
@@ -15,6 +16,13 @@ from agentscope.tool import FunctionTool
 async def query_order_by_id(order_id: str) -> str:
     """Look up an order by its id."""
     return json.dumps({"order_id": order_id, "status": "shipped", "eta": "2027-01-05"})
+
+
+class PlainAgent(Agent):
+    """Adds no messages of its own to the conversation, as the other peers do not."""
+
+    def __init__(self, **options):
+        super().__init__(**options, injection_config=InjectionConfig(inject_runtime_state=False))
 
 
 allowed = PermissionDecision(behavior=PermissionBehavior.ALLOW, message="A read.")
@@ -30,6 +38,7 @@ app = create_app(
     storage=RedisStorage(host=redis.hostname, port=redis.port),
     message_bus=InMemoryMessageBus(),
     workspace_manager=LocalWorkspaceManager(os.environ["DATA_DIR"]),
+    custom_agent_cls=PlainAgent,
     extra_agent_tools=tools_of,
     enable_index_worker=False,
     enable_channel_worker=False,

@@ -54,6 +54,8 @@ public class Peer {
     var toolkit = new Toolkit();
     toolkit.registerTool(new Orders());
     var redis = new JedisPooled(URI.create(System.getenv("REDIS_URL")));
+    redis.getPool().setMaxTotal(64);
+    redis.getPool().setMaxIdle(64);
     return ReActAgent.builder()
         .name("support")
         .sysPrompt("You are a customer service agent for an online shop.")

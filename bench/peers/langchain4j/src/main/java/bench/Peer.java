@@ -59,6 +59,11 @@ public class Peer {
       .chatMemoryProvider(id -> MessageWindowChatMemory.builder().id(id).maxMessages(200).chatMemoryStore(turns).build())
       .build();
 
+  Peer() {
+    redis.getPool().setMaxTotal(64);
+    redis.getPool().setMaxIdle(64);
+  }
+
   private static JdkHttpClientBuilder http() {
     return JdkHttpClient.builder().httpClientBuilder(HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1));
   }
