@@ -113,6 +113,6 @@ async function* stagedChunks(sql: Sql, jobs: JobRow[]): AsyncGenerator<Entry[]> 
       versions.push(job.version);
       count += job.staged;
     }
-    for (let from = 0; from < count; from += chunksAtOnce) yield sql.query(select, versions, from, from + chunksAtOnce);
+    for (let from = 0; from < count; from += chunksAtOnce) yield sql.query<Entry>(select, versions, from, from + chunksAtOnce);
   }
 }
