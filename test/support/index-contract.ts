@@ -47,9 +47,11 @@ function bm25(texts: Map<string, string>, query: string): Map<string, number> {
   });
   const average = read.reduce((sum, { length }) => sum + length, 0) / read.length || 1;
   const scores = new Map<string, number>();
+  let fullMatch = 0;
   for (const [term, weight] of queryTerms(query)) {
     const having = read.filter(({ terms }) => terms.includes(term));
     const rarity = Math.log(1 + (read.length - having.length + 0.5) / (having.length + 0.5));
+    fullMatch += (weight * rarity) / 2.2;
     for (const { key, terms, length } of having) {
       const count = terms.filter((one) => one === term).length;
       scores.set(
@@ -58,7 +60,7 @@ function bm25(texts: Map<string, string>, query: string): Map<string, number> {
       );
     }
   }
-  return scores;
+  return new Map([...scores].map(([key, score]) => [key, score / fullMatch]));
 }
 
 function randomVectors(count: number, dimensions: number): number[][] {
@@ -97,7 +99,7 @@ export function indexContract(open: () => KnowledgeIndex): void {
       const given = upload('合同/1', {
         title: 'Terms',
         url: 'https://example.com/1',
-        metadata: { year: 2026, deep: { a: [1] } },
+        metadata: { year: 2026, order: 2n ** 63n + 1n, deep: { a: [1] } },
       });
       expect(await index.enqueue(here, [given])).toMatchObject([{ id: given.id, status: 'queued', chunks: 0 }]);
       const [job] = await take(index, here);

@@ -1,3 +1,4 @@
+import { parseJson } from '../../core/json.js';
 import { findCollection, lockCollection } from './collections.js';
 import { checkNames, type Sql, type Value } from './database.js';
 import type { Chunk, Collection, DocumentStatus, Listing, StoredDocument } from './index.js';
@@ -26,7 +27,7 @@ export type DocumentRow = Readonly<{
   updated_at: number;
 }>;
 
-export const detailsOf = (json: string): Details => JSON.parse(json) as Details;
+export const detailsOf = (json: string): Details => parseJson(json) as Details;
 
 export function documentOf(row: DocumentRow): StoredDocument {
   const { id, status, hash, chunks } = row;

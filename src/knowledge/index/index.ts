@@ -115,7 +115,7 @@ export interface Listing {
 export interface Query {
   readonly limit: number;
   readonly filter?: MetadataFilter;
-  /** Ask for the keyword ranking, by BM25. */
+  /** Ask for the keyword ranking, by BM25. A chunk with all of the query's terms scores about 1. */
   readonly text?: string;
   /** Ask for the vector ranking, by cosine. Another model or length than the collection's is an `embedding_mismatch`. */
   readonly vector?: { readonly model: string; readonly values: ArrayLike<number> };

@@ -1,3 +1,4 @@
+import { stringifyJson } from '../../core/json.js';
 import { checkEmbedding, type CollectionRow } from './collections.js';
 import { type Sql, storable } from './database.js';
 import { deleteFrom, detailsOf, type DocumentRow, jobTables, versionTables } from './documents.js';
@@ -83,7 +84,7 @@ export function publish(sql: Sql, publications: readonly Publication[]): Promise
         pages = given.pages,
         unreadPages = given.unreadPages,
       } = byToken.get(tokenOf(job)) ?? {};
-      const details = JSON.stringify({ ...given, title, pages, unreadPages });
+      const details = stringifyJson({ ...given, title, pages, unreadPages });
       const { version, staged: chunks } = job;
       titles.set(version, title);
       return [{ ...row, version, chunks, details, job: null, status: 'ready', updated_at: Date.now() }];
@@ -113,6 +114,7 @@ async function* stagedChunks(sql: Sql, jobs: JobRow[]): AsyncGenerator<Entry[]> 
       versions.push(job.version);
       count += job.staged;
     }
-    for (let from = 0; from < count; from += chunksAtOnce) yield sql.query<Entry>(select, versions, from, from + chunksAtOnce);
+    for (let from = 0; from < count; from += chunksAtOnce)
+      yield sql.query<Entry>(select, versions, from, from + chunksAtOnce);
   }
 }

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { stringifyJson } from '../../core/json.js';
 import { type CollectionRow, lockCollection, lockOrCreate } from './collections.js';
 import { type Sql, storable } from './database.js';
 import {
@@ -61,7 +62,7 @@ async function submit(sql: Sql, { id: collection }: CollectionRow, submissions: 
   await sql.insert(
     'knowledge_jobs',
     submissions.map(({ id, details, bytes }) => {
-      return { collection, document: id, details: JSON.stringify(details), size: bytes?.length ?? 0 };
+      return { collection, document: id, details: stringifyJson(details), size: bytes?.length ?? 0 };
     }),
   );
   const newest = 'SELECT document, version FROM knowledge_jobs WHERE collection = $1 ORDER BY version DESC LIMIT $2';
@@ -84,7 +85,7 @@ async function submit(sql: Sql, { id: collection }: CollectionRow, submissions: 
   const now = Date.now();
   const rows = jobs.map(({ id, hash, details, version }): DocumentRow => {
     const old = before.get(id);
-    const published = old?.chunks ? old : { version, details: JSON.stringify(details), chunks: 0 };
+    const published = old?.chunks ? old : { version, details: stringifyJson(details), chunks: 0 };
     return {
       collection,
       id,

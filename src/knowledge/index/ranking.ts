@@ -37,9 +37,10 @@ export async function withSlots(sql: Sql, segments: Segment[]): Promise<Scope['s
   return loaded;
 }
 
-/** BM25 as Lucene has it, over the live chunks of the whole collection. */
+/** BM25 as Lucene has it, over the whole collection, scaled so that each term once in a chunk of average length makes 1. */
 export async function rankByKeywords(sql: Sql, scope: Scope, text: string, limit: number): Promise<Scored[]> {
   const terms = [...queryTerms(text)].map(([term, weight]) => ({ hash: hashTerm(term), weight }));
+  if (terms.length === 0) return [];
   const segments = scope.segments.filter(({ blocks }) => blocks > 0);
   const keyOf = (segment: Segment, high: number): number => blockKey(segment, blockOf(high, segment.blocks));
   const blocks = await readBlocks(
@@ -55,6 +56,7 @@ export async function rankByKeywords(sql: Sql, scope: Scope, text: string, limit
   // A term's rarity is known only once all its live postings have been counted.
   const places = new Int32Array(scores.length);
   const shares = new Float64Array(scores.length);
+  let fullMatch = 0;
   for (const { hash, weight } of terms) {
     let found = 0;
     for (const segment of segments) {
@@ -69,6 +71,7 @@ export async function rankByKeywords(sql: Sql, scope: Scope, text: string, limit
       if (block) unpack(block, note, hash);
     }
     const rarity = weight * Math.log(1 + (total('live') - found + 0.5) / (found + 0.5));
+    fullMatch += rarity / (1 + k1);
     for (let at = 0; at < found; at++) {
       const place = places[at] ?? 0;
       scores[place] = (scores[place] ?? 0) + rarity * (shares[at] ?? 0);
@@ -78,7 +81,7 @@ export async function rankByKeywords(sql: Sql, scope: Scope, text: string, limit
   const best = new Best(limit, 0);
   for (const segment of segments) {
     const start = starts.get(segment) ?? 0;
-    best.scan(segment, scope.versions, (slot) => scores[start + slot] ?? 0);
+    best.scan(segment, scope.versions, (slot) => (scores[start + slot] ?? 0) / fullMatch);
   }
   return best.list();
 }

@@ -1,5 +1,6 @@
 // A tag is the digest of a collection, a metadata field and one value, so one ordinary index serves every filter.
 import { hash } from 'node:crypto';
+import { stringifyJson } from '../../core/json.js';
 import type { MetadataFilter } from '../../core/knowledge.js';
 import type { Sql } from './database.js';
 import type { Description } from './index.js';
@@ -9,7 +10,7 @@ export function tagsOf(collection: number, fields: Description['metadata']): str
   return Object.entries(fields).map(([field, values]) =>
     [...new Set([values].flat())]
       .filter((value) => typeof value !== 'object')
-      .map((value) => hash('sha256', JSON.stringify([collection, field, value]), 'base64').slice(0, 22)),
+      .map((value) => hash('sha256', stringifyJson([collection, field, value]), 'base64').slice(0, 22)),
   );
 }
 
