@@ -35,8 +35,8 @@ export async function startServer(settings: Settings, options: AgentGatewayOptio
     requestTimeout: receiveTimeoutMs,
     return503OnClosing: false,
     routerOptions: { maxParamLength },
-    // Python's A2A clients add a slash to the address that they are given.
-    rewriteUrl: ({ url = '/' }) => (url.startsWith('/a2a/') && url.endsWith('/') ? url.slice(0, -1) : url),
+    // Python's A2A clients add a slash to the address that they are given, and so do people.
+    rewriteUrl: ({ url = '/' }) => (url.endsWith('/') && /^\/(a2a\/|studio[^?]*$)/.test(url) ? url.slice(0, -1) : url),
     skipMiddie: true,
     clientErrorHandler: answerClientError,
     frameworkErrors: (error: Error, request: FastifyRequest, reply: FastifyReply) =>

@@ -1,6 +1,6 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { extname } from 'node:path';
-import { Controller, Get, Inject, UseFilters } from '@nestjs/common';
+import { Controller, Get, Inject, Param, UseFilters } from '@nestjs/common';
 import { ApiExcludeController } from '@nestjs/swagger';
 import type { Settings } from '../config/settings.js';
 import { GatewayError } from '../core/errors.js';
@@ -36,16 +36,18 @@ function send({ reply, outgoing }: Exchange, body: Buffer, type: string, caching
 export class StudioController {
   constructor(@Inject(settingsToken) private readonly settings: Settings) {}
 
-  @Get(['', ':page', ':page/:a', ':page/:a/:b', ':page/:a/:b/:c'])
+  // Fastify and Express spell a wildcard differently.
+  @Get(['', ':first', ':first/:second', ':first/:second/:third', ':first/:second/:third/:fourth'])
   @SendsItsOwnReply
-  async getStudio(@Http() exchange: Exchange): Promise<void> {
+  async getStudio(@Http() exchange: Exchange, @Param() params: Partial<Record<string, string>>): Promise<void> {
     if (!this.settings.file.studio) throw new GatewayError('not_found', 'Studio is switched off.');
-    const [path = ''] = (exchange.incoming.url ?? '').split('?');
-    const segments = path.split('/');
-    const below = segments.slice(segments.indexOf('studio') + 1);
-    if (below[0] === 'assets') return this.sendAsset(exchange, below.slice(1).join('/'));
+    const { first, second, third, fourth } = params;
+    if (first === 'assets') return this.sendAsset(exchange, second ?? '');
+    const { url = '', originalUrl = url }: { url?: string; originalUrl?: string } = exchange.incoming;
+    const [path = ''] = originalUrl.split('?');
+    const depth = [first, second, third, fourth, path.endsWith('/')].filter(Boolean).length;
     // Links relative to this address hold behind a proxy that strips a prefix.
-    const root = below.length === 0 ? 'studio/' : '../'.repeat(below.length - 1);
+    const root = depth === 0 ? 'studio/' : '../'.repeat(depth - 1);
     const page = (await readFile(new URL('index.html', built), 'utf8')).replaceAll('"./assets/', `"${root}assets/`);
     send(exchange, Buffer.from(page), 'text/html', 'no-cache');
   }

@@ -1,6 +1,6 @@
 import { LogOut } from 'lucide-react';
 import { NavLink, Outlet, ScrollRestoration } from 'react-router';
-import { ApiError, prefix } from '../api/client';
+import { ApiError } from '../api/client';
 import { credentials } from '../api/credentials';
 import { useMe, useRoles } from '../api/me';
 import { Button, Loaded } from '../ui';
@@ -48,9 +48,6 @@ export function Shell() {
           <Sidebar />
           <header className="topbar">
             {roles.includes('admin') && <SearchBox />}
-            <a className="button ghost push" href={`${prefix}/docs`} target="_blank" rel="noreferrer">
-              API
-            </a>
             <ThemeSwitch />
             {credentials.read() && <Button variant="ghost" icon={LogOut} aria-label="Sign out" onClick={signOut} />}
           </header>

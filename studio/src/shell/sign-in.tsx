@@ -1,10 +1,11 @@
 import { type SubmitEvent, useState } from 'react';
+import type { ApiError } from '../api/client';
 import { credentials } from '../api/credentials';
 import { queryClient } from '../api/queries';
 import { Button, ErrorState, Field } from '../ui';
 import logo from './logo.svg';
 
-export function SignIn({ refusal }: { refusal: Error }) {
+export function SignIn({ refusal }: { refusal: ApiError }) {
   const [token, setToken] = useState('');
   const submit = (event: SubmitEvent) => {
     event.preventDefault();
@@ -29,7 +30,7 @@ export function SignIn({ refusal }: { refusal: Error }) {
             onChange={(event) => setToken(event.target.value)}
           />
         </Field>
-        {credentials.read() && <ErrorState error={refusal} />}
+        {(credentials.read() !== null || refusal.status !== 401) && <ErrorState error={refusal} />}
         <Button type="submit" variant="primary">
           Sign in
         </Button>

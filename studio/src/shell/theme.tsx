@@ -14,7 +14,7 @@ export function ThemeSwitch() {
     setCurrent(theme);
   };
   return (
-    <div className="segments" role="group" aria-label="Theme">
+    <div className="segments push" role="group" aria-label="Theme">
       {Object.entries(themes).map(([theme, Icon]) => (
         <button
           key={theme}
