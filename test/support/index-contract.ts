@@ -261,11 +261,11 @@ export function indexContract(open: () => KnowledgeIndex): void {
 
     it("is not swayed by another tenant's documents", async () => {
       await add(index, here, [{ id: 'a', chunks: ['refund policy'] }]);
-      const before = await keyword('refund');
+      const before = await keyword('refund secret');
       await add(index, { ...here, tenant: 'other' }, [{ id: 'a', chunks: ['refund', 'refund at length', 'secret'] }]);
       expect(await keyword('refund secret')).toEqual(before);
       expect(await index.delete({ ...here, tenant: 'other' }, {})).toBe(1);
-      expect(await keyword('refund')).toEqual(before);
+      expect(await keyword('refund secret')).toEqual(before);
     });
 
     it('finds Chinese words and titles, and takes no text for syntax', async () => {
