@@ -11,6 +11,7 @@ import { MetricsController } from './api/metrics.controller.js';
 import { KnowledgeController } from './api/knowledge.controller.js';
 import { RunsController } from './api/runs.controller.js';
 import { SessionsController } from './api/sessions.controller.js';
+import { UserDataController } from './api/user-data.controller.js';
 import { StudioController } from './api/studio.controller.js';
 import { WorkflowsController } from './api/workflows.controller.js';
 import { loadSettings, type Settings } from './config/settings.js';
@@ -38,6 +39,7 @@ export function gatewayModule(options: AgentGatewayOptions, settings: () => Sett
     AttachmentsController,
     ApprovalsController,
     SessionsController,
+    UserDataController,
     StudioController,
     InsightsController,
     AuditController,

@@ -15,6 +15,7 @@ import type { AgentRegistry } from './agents/registry.js';
 import { hasCredentials, loadSettings, type Settings } from './config/settings.js';
 import type { Logger } from './core/logger.js';
 import { Generation } from './generation.js';
+import { memoriesIn } from './knowledge/memories.js';
 import type { Nacos } from './nacos/nacos.js';
 import {
   combineTracers,
@@ -37,6 +38,7 @@ import type { RunReader } from './runs/reader.js';
 import { replyOf } from './runs/run-error.js';
 import type { Runs } from './runs/runs.js';
 import { type Reloadable, Runtime } from './runs/runtime.js';
+import { UserData } from './runs/user-data.js';
 import type { RunView } from './runs/views.js';
 import { openStore } from './store/open.js';
 import type { Store } from './store/store.js';
@@ -104,6 +106,10 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
 
   get runs(): Runs {
     return this.parts.runtime.runs;
+  }
+
+  get userData(): UserData {
+    return new UserData(this.parts.store, this.runs, memoriesIn(this.knowledge), this.audit);
   }
 
   get reader(): RunReader {
@@ -174,10 +180,10 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
 
   private async assemble(): Promise<void> {
     const { settings, options, logger, unmaskedLogger, mask } = this;
-    const { agents, models } = discover(this.discovery);
+    const { agents, models, retrievers } = discover(this.discovery);
     const quotas = (): Quotas => this.parts.quotas;
     const nacos = await this.openNacos();
-    const supplies = { logger, quotas, nacos, agents, models: [...(options.models ?? []), ...models] };
+    const supplies = { logger, quotas, nacos, agents, retrievers, models: [...(options.models ?? []), ...models] };
     const generation = await Generation.build(settings, supplies);
     const reloader = this.own(
       new Reloader(generation, {

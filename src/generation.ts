@@ -3,7 +3,7 @@ import { withBudgets } from './access/budgeted-models.js';
 import { checkAccess } from './access/check.js';
 import { type Credentials, credentialsOf } from './access/credentials.js';
 import type { Quotas } from './access/quotas.js';
-import type { DiscoveredAgent } from './agents/definition.js';
+import type { DiscoveredAgent, DiscoveredRetriever } from './agents/definition.js';
 import { AgentRegistry } from './agents/registry.js';
 import type { Settings } from './config/settings.js';
 import type { Logger } from './core/logger.js';
@@ -21,6 +21,7 @@ export interface Supplies {
   /** Those that are defined in code. */
   readonly models?: readonly Model[];
   readonly agents?: readonly DiscoveredAgent[];
+  readonly retrievers?: readonly DiscoveredRetriever[];
   /** Reaches no remote tool source, and starts no MCP server. */
   readonly offline?: boolean;
   readonly nacos?: Nacos;
@@ -58,7 +59,7 @@ export class Generation {
     try {
       const budgeted = withBudgets(models, settings.file.models, quotas);
       const knowledge = new Knowledge(settings, budgeted, supplies.openKnowledge);
-      const options = { offline, nacos, knowledge, earlier: earlier?.agents };
+      const options = { offline, nacos, knowledge, retrievers: supplies.retrievers, earlier: earlier?.agents };
       agents = await AgentRegistry.load(settings, supplies.agents ?? [], budgeted, logger, options);
       checkAccess(settings, agents.list());
       // A reload is refused if it needs an index that cannot be opened.

@@ -7,11 +7,13 @@ import { isObject } from '../core/json.js';
 import type { Embedder, Model } from '../core/model.js';
 import type { Tool } from '../core/tool.js';
 import { keywordProblems, schemaProblem } from '../output/output-format.js';
+import { Place } from '../tools/place.js';
 import { suggestAmong } from '../tools/sources/names.js';
 import type { Selection } from '../tools/sources/sources.js';
 import type { Toolbox } from '../tools/toolbox.js';
 import type { Draft } from './drafts.js';
 import { instructionsOf } from './instructions.js';
+import { knowledgeOf, type Library } from './knowledge.js';
 import { tiersOf } from './tiers.js';
 import { customOf } from './workflows.js';
 
@@ -29,6 +31,7 @@ export interface Supplies {
   readonly settings: Settings;
   readonly models: Models;
   readonly toolbox: Toolbox;
+  readonly library: Library;
   /** The tools of all `@Agent` classes, which other agents may list by name. */
   readonly codeTools: readonly Tool[];
   readonly agentNames: readonly string[];
@@ -84,9 +87,9 @@ function lookUp(
   return [];
 }
 
-function entriesOf({ tools, locate }: Draft, supplies: Supplies): (Tool | Selection)[] {
-  const byName = new Map<string, Tool>();
-  return [...tools.entries()].flatMap(([index, entry]) => {
+function entriesOf({ tools, locate }: Draft, supplies: Supplies, given: readonly Tool[]): (Tool | Selection)[] {
+  const byName = new Map(given.map((tool) => [tool.name, tool]));
+  const listed = [...tools.entries()].flatMap(([index, entry]) => {
     if (entry === askUserName) return [];
     const report = (message: string): void => supplies.problems.add(locate(['tools', index]), message);
     const found = lookUp(entry, supplies, report);
@@ -97,6 +100,7 @@ function entriesOf({ tools, locate }: Draft, supplies: Supplies): (Tool | Select
     }
     return found;
   });
+  return [...listed, ...given];
 }
 
 /** Gives the same array until the tools change, since the model's request and the catalog are cached by it. */
@@ -141,10 +145,13 @@ export async function buildAgent(draft: Draft, supplies: Supplies): Promise<Runn
   const tiers = await tiersOf(draft, problems, (model, path) => modelOf(draft, supplies, model, path));
   checkSchema(draft, problems);
   const model = modelOf(draft, supplies);
-  const entries = entriesOf(draft, supplies);
-  if (!model) return undefined;
+  const known = model && knowledgeOf(draft, model, supplies.library, new Place(problems, locate, []));
+  const entries = entriesOf(draft, supplies, known?.tools ?? []);
+  if (!model || !known) return undefined;
+  const briefing = known.briefing.length > 0 ? known.briefing : undefined;
+  const selections = entries.flatMap((entry) => (isTool(entry) ? [] : entry));
   const tools = currentTools(entries, supplies.toolbox);
-  const callerChecks = new Set(entries.flatMap((entry) => (isTool(entry) ? [] : entry.callerChecks)));
+  const callerChecks = new Set(selections.flatMap((selection) => selection.callerChecks));
   return {
     name,
     description: options.description,
@@ -160,7 +167,12 @@ export async function buildAgent(draft: Draft, supplies: Supplies): Promise<Runn
     get tools() {
       return tools();
     },
+    get lacksTools() {
+      return selections.some((selection) => selection.lacking());
+    },
+    briefing,
     checkCaller(caller) {
+      if (briefing) for (const tool of briefing) tool.checkCaller(caller);
       for (const callerCheck of callerChecks) callerCheck(caller);
     },
     limits: {

@@ -3,6 +3,7 @@ import { SCOPE_OPTIONS_METADATA } from '@nestjs/common/constants.js';
 
 export const agentKey = 'agent-gateway:agent';
 export const modelKey = 'agent-gateway:model';
+export const retrieverKey = 'agent-gateway:retriever';
 
 function injectableWith(key: string, value: unknown): ClassDecorator {
   return (target) => {
@@ -20,4 +21,9 @@ export function Agent(name: string): ClassDecorator {
 /** Makes a provider that implements `Model` available to agents, under its `name`. */
 export function ModelProvider(): ClassDecorator {
   return injectableWith(modelKey, {});
+}
+
+/** Makes a provider that implements `RetrieverDefinition` a knowledge base of this name. */
+export function RetrieverProvider(name: string): ClassDecorator {
+  return injectableWith(retrieverKey, { name });
 }

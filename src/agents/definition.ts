@@ -1,4 +1,5 @@
 import type { AgentOptionsInput } from '../config/agent-schema.js';
+import type { Retriever } from '../core/knowledge.js';
 import type { Tool } from '../core/tool.js';
 import type { AgentOutput, OutputSchema, ReplyFunction } from '../core/turn.js';
 import type { Rounds } from '../workflows/debate.js';
@@ -45,6 +46,12 @@ export interface AgentDefinition {
   readonly model?: string;
   /** Tools made with `defineTool`, and names of tools in gateway.yaml or of other agents. */
   readonly tools?: readonly (Tool | string)[];
+  /** Knowledge bases by name, or as in gateway.yaml with `top_k`, `filter` and `bind`. */
+  readonly knowledge?: readonly NonNullable<AgentOptionsInput['knowledge']>[number][];
+  /** Whether the model searches them, gets passages before its first step, or both. The default is `tool`. */
+  readonly retrieval?: 'tool' | 'prefetch' | 'both';
+  /** Lets it remember facts about a user from one session to the next. */
+  readonly longTermMemory?: boolean;
   /** Model calls in one run. The default is 10. */
   readonly maxSteps?: number;
   /** Running time, such as `90s`. The default is 60s, and 10m for a workflow. */
@@ -91,5 +98,21 @@ export interface AgentDefinition {
 export interface DiscoveredAgent {
   readonly name: string;
   readonly definition: AgentDefinition;
+  readonly className: string;
+}
+
+/** What a class marked with `@RetrieverProvider` provides. Its `search` has to honour the tenant and the filter. */
+export interface RetrieverDefinition extends Retriever {
+  /** Tells the model what can be found. */
+  readonly description?: string;
+  /** The default is 5. */
+  readonly topK?: number;
+  /** Such as `2s`. The default is 10s. */
+  readonly timeout?: string;
+}
+
+export interface DiscoveredRetriever {
+  readonly name: string;
+  readonly retriever: Retriever & { readonly description?: string };
   readonly className: string;
 }

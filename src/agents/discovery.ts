@@ -1,9 +1,14 @@
 import type { DiscoveryService } from '@nestjs/core';
-import { Problems } from '../config/problems.js';
+import { z } from 'zod';
+import { check } from '../config/check.js';
+import { name as nameSchema } from '../config/fields.js';
+import { formatPath, Problems } from '../config/problems.js';
+import { retrieverFields } from '../config/retrieval-schema.js';
 import { isObject } from '../core/json.js';
 import type { Model } from '../core/model.js';
-import { agentKey, modelKey } from './decorators.js';
-import type { AgentDefinition, DiscoveredAgent } from './definition.js';
+import { ownRetriever } from '../tools/knowledge/own-retriever.js';
+import { agentKey, modelKey, retrieverKey } from './decorators.js';
+import type { AgentDefinition, DiscoveredAgent, DiscoveredRetriever, RetrieverDefinition } from './definition.js';
 
 export type { DiscoveredAgent } from './definition.js';
 
@@ -51,8 +56,29 @@ function isModel(value: unknown): value is Model {
   return typeof value.name === 'string' && Number(value.contextWindow) > 0 && typeof value.generate === 'function';
 }
 
-/** Finds the application's agents and models. Call it once providers are instantiated: in `onModuleInit` or later. */
-export function discover(discovery: DiscoveryService): { agents: DiscoveredAgent[]; models: Model[] } {
+const { top_k: topK, ...sharedFields } = retrieverFields;
+const retrieverSchema = z.object({ ...sharedFields, name: nameSchema, topK, search: z.function() });
+
+function retrieverOf({ className, mark: { name }, instance }: Marked, problems: Problems): DiscoveredRetriever[] {
+  const definition = instance as RetrieverDefinition;
+  const { description, topK, timeout } = definition;
+  const given = { name, description, topK, timeout, search: Reflect.get(definition, 'search') };
+  const options = check(retrieverSchema, given, (path, message) =>
+    problems.add(`${className}.${formatPath(path)}`, message),
+  );
+  if (!options) return [];
+  const retriever = ownRetriever(options.name, { ...options, top_k: options.topK }, definition);
+  return [{ name: options.name, retriever, className }];
+}
+
+export interface Discovered {
+  readonly agents: DiscoveredAgent[];
+  readonly models: Model[];
+  readonly retrievers: DiscoveredRetriever[];
+}
+
+/** Finds the application's agents, models and retrievers. Call it once providers are instantiated: in `onModuleInit` or later. */
+export function discover(discovery: DiscoveryService): Discovered {
   const problems = new Problems();
   const agents = findMarked(discovery, agentKey, problems).map(({ className, mark, instance }) => ({
     name: mark.name ?? '',
@@ -64,8 +90,10 @@ export function discover(discovery: DiscoveryService): { agents: DiscoveredAgent
     problems.add(className, 'A @ModelProvider() needs a name, a contextWindow and a generate() method');
     return [];
   });
+  const retrievers = findMarked(discovery, retrieverKey, problems).flatMap((one) => retrieverOf(one, problems));
+  checkUnique('retriever', retrievers, problems);
   checkUnique('agent', agents, problems);
   checkUnique('model', models, problems);
   problems.throwIfAny();
-  return { agents, models: models.map(({ model }) => model) };
+  return { agents, models: models.map(({ model }) => model), retrievers };
 }

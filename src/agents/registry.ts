@@ -3,6 +3,7 @@ import type { Settings } from '../config/settings.js';
 import type { RunnableAgent } from '../core/agent.js';
 import type { Logger } from '../core/logger.js';
 import type { Embedder } from '../core/model.js';
+import type { Knowledge } from '../knowledge/knowledge.js';
 import type { Nacos } from '../nacos/nacos.js';
 import type { Transcriber } from '../tools/media/transcriber.js';
 import type { SourceReport } from '../tools/sources/source.js';
@@ -10,8 +11,9 @@ import { stateTools } from '../tools/state-tools.js';
 import { Toolbox } from '../tools/toolbox.js';
 import { buildAgent, isTool, type Models, type Supplies } from './builder.js';
 import { checkNesting, checkPrices } from './collaboration.js';
-import type { DiscoveredAgent } from './definition.js';
+import type { DiscoveredAgent, DiscoveredRetriever } from './definition.js';
 import { type Draft, draftFromClass, draftFromFile } from './drafts.js';
+import { ownRetrievers } from './knowledge.js';
 
 const assistant: DiscoveredAgent = {
   name: 'assistant',
@@ -48,6 +50,14 @@ function checkFallbacks({ file, locate }: Settings, { names }: Models, problems:
   }
 }
 
+interface LoadOptions {
+  readonly offline?: boolean;
+  readonly nacos?: Nacos;
+  readonly earlier?: AgentRegistry;
+  readonly knowledge?: Knowledge;
+  readonly retrievers?: readonly DiscoveredRetriever[];
+}
+
 /** Every agent, from gateway.yaml and from classes. Once loaded, only the tools of sources change. */
 export class AgentRegistry {
   private readonly agents: ReadonlyMap<string, RunnableAgent>;
@@ -73,7 +83,7 @@ export class AgentRegistry {
     discovered: readonly DiscoveredAgent[],
     models: Models,
     logger: Logger,
-    { offline = false, nacos, earlier }: { offline?: boolean; nacos?: Nacos; earlier?: AgentRegistry } = {},
+    { offline = false, nacos, earlier, knowledge, retrievers = [] }: LoadOptions = {},
   ): Promise<AgentRegistry> {
     const problems = new Problems();
     checkFallbacks(settings, models, problems);
@@ -93,6 +103,7 @@ export class AgentRegistry {
       settings,
       models,
       toolbox,
+      library: { knowledge, retrievers: ownRetrievers(settings, toolbox, retrievers, problems), logger },
       codeTools,
       drafts,
       agentNames: drafts.map(({ name }) => name),
@@ -131,7 +142,7 @@ export class AgentRegistry {
   }
 
   get toolBreakers(): Toolbox['breakers'] {
-    return this.toolbox.breakers;
+    return this.supplies.toolbox.breakers;
   }
 
   /** What each OpenAPI and MCP source gave, once every load that is under way has ended. */

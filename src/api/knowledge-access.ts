@@ -1,8 +1,16 @@
 import type { Principal } from '../access/principal.js';
+import { unfilteredBases } from '../agents/knowledge.js';
 import { tenantPattern } from '../config/access-schema.js';
 import { GatewayError } from '../core/errors.js';
 import type { AgentGateway } from '../gateway.js';
-import { type KnowledgeService, memoryBase, noBase, type Place } from '../knowledge/service.js';
+import {
+  type Found,
+  type KnowledgeService,
+  memoryBase,
+  noBase,
+  type Place,
+  type Question,
+} from '../knowledge/service.js';
 import type { Exchange } from './http/exchange.js';
 
 interface Admission {
@@ -23,7 +31,7 @@ function tenantOf(exchange: Exchange): string {
 export class KnowledgeAccess {
   constructor(private readonly gateway: AgentGateway) {}
 
-  asker(exchange: Exchange, named?: string): Omit<Place, 'base'> {
+  asker(exchange: Exchange, named?: string): Omit<Place, 'base'> & { signal: AbortSignal } {
     const left = new AbortController();
     exchange.whenClosed(() => exchange.outgoing.writableFinished || left.abort());
     const { userId } = exchange.viewer(named);
@@ -32,11 +40,12 @@ export class KnowledgeAccess {
 
   /** An end user, and a key for some agents, read only what their agents would read for them. */
   mayRead(exchange: Exchange, base: string): boolean {
-    const { agents, userId, roles } = principalOf(exchange);
+    const { agents, userId, roles, any_tenant: anyTenant } = principalOf(exchange);
     const admin = roles.includes('admin');
-    if (base === memoryBase) return admin && !agents;
+    // Only a gateway whose retrieval service this is. Everyone else has the routes of a user's data.
+    if (base === memoryBase) return admin && !agents && userId === undefined && anyTenant === true;
     if (!agents && (admin || userId === undefined)) return true;
-    return this.basesOf(agents).has(base);
+    return unfilteredBases(this.gateway.agents.supplies.drafts, agents).has(base);
   }
 
   async read(exchange: Exchange, base: string, named?: string): Promise<Admission> {
@@ -54,7 +63,17 @@ export class KnowledgeAccess {
     throw new GatewayError('forbidden', 'Credentials that are limited to some agents cannot change knowledge.');
   }
 
-  private basesOf(_allowed?: readonly string[]): Set<string> {
-    return new Set();
+  /** In one of the gateway's bases, or with a retriever of the user's own. */
+  async search(exchange: Exchange, base: string, named: string | undefined, question: Question): Promise<Found> {
+    const own = this.gateway.agents.supplies.library.retrievers.get(base);
+    if (!own || !this.mayRead(exchange, base)) {
+      const { service, place } = await this.read(exchange, base, named);
+      return service.search(place, question);
+    }
+    const { tenant, userId, signal } = this.asker(exchange, named);
+    const { query, topK, filter, image } = question;
+    const passages = await own.search({ query, topK, filter, tenant, userId, signal });
+    const best = image ? passages.find((passage) => passage.image) : undefined;
+    return { passages: passages.map((one) => (one === best ? one : { ...one, image: undefined })), degraded: false };
   }
 }

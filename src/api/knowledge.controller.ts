@@ -73,9 +73,13 @@ export class KnowledgeController {
     @Param('name') name: string,
     @ValidBody(SearchDto) body: SearchDto,
   ): Promise<SearchResultDto> {
-    const { service, place } = await this.access.read(exchange, name, body.user_id);
     const { query, filter, top_k: topK, include_image: image = false } = body;
-    const { passages, degraded } = await service.search(place, { query, topK, filter, image });
+    const { passages, degraded } = await this.access.search(exchange, name, body.user_id, {
+      query,
+      topK,
+      filter,
+      image,
+    });
     const items = passages.map(({ documentId, title, page = null, url = null, text, score, metadata = {}, image }) => ({
       ...{ knowledge: name, document_id: documentId, title, page, url, text, score, metadata },
       image: image && { media_type: image.mediaType, data: image.bytes.toString('base64') },

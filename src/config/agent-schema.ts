@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { choice, text } from './fields.js';
+import { retrievalFields } from './retrieval-schema.js';
 import { count, flag, numeric, timeout } from './values.js';
 import { code, expression, outputSchema, workflowFields } from './workflow-schema.js';
 
@@ -36,6 +37,7 @@ const fields = {
   output_schema: outputSchema.optional(),
   output_retries: numeric(z.number().int().min(0).max(10)).default(2),
   memory: choice('summarize', 'trim').default('summarize'),
+  ...retrievalFields,
   max_steps: count.default(10),
   /** The default depends on the kind of agent. */
   timeout: timeout.optional(),
@@ -64,6 +66,9 @@ function checkKind(agent: AgentOptions, context: z.RefinementCtx): void {
     context.addIssue(`An agent with "${kind}" has no instructions. Give them to the agents that it asks`);
   if (agent.instructions && agent.instructions_file) context.addIssue(eitherWording);
   if (!kind && !worded) context.addIssue(`${eitherWording}, or make it a pipeline, a graph or a debate`);
+  if (kind && kind !== 'reply' && (agent.knowledge.length > 0 || agent.long_term_memory))
+    context.addIssue(`A ${kind} has no knowledge or long-term memory. Give them to the agents that it asks`);
+  if (agent.retrieval && agent.knowledge.length === 0) context.addIssue('"retrieval" needs "knowledge" to search');
   if (agent.stop_when && !agent.pipeline && !agent.graph)
     context.addIssue('Only a pipeline or a graph has "stop_when"');
 }

@@ -7,6 +7,7 @@ import { knowledgeSchema } from './knowledge-schema.js';
 import { mediaSchema } from './media-schema.js';
 import { modelSchema } from './model-schema.js';
 import { nacosSchema } from './nacos-schema.js';
+import { retrieverSchema } from './retrieval-schema.js';
 import { toolName, toolSchema } from './tool-schema.js';
 import { count, duration, flag, timeout } from './values.js';
 
@@ -35,6 +36,7 @@ const webhookSchema = z.strictObject({
 export const fileSchema = z.strictObject({
   models: z.record(z.string(), modelSchema).default({}),
   tools: z.record(toolName, toolSchema).default({}),
+  retrievers: z.record(name, retrieverSchema).default({}),
   agents: z.record(name, agentSchema).default({}),
   knowledge: knowledgeSchema,
   sessions: z.strictObject({ ttl: duration.prefault('24h'), lease: timeout.prefault('15s') }).prefault({}),

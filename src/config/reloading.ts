@@ -4,7 +4,18 @@ import { hasCredentials, loadDotEnv, loadSettings, type Settings } from './setti
 import type { Environment } from './variables.js';
 
 /** Any other section is read once, at start-up. */
-const reloadedSections = ['models', 'tools', 'agents', 'knowledge', 'media', 'auth', 'limits', 'masking', 'webhooks'];
+const reloadedSections = [
+  'models',
+  'tools',
+  'agents',
+  'knowledge',
+  'retrievers',
+  'media',
+  'auth',
+  'limits',
+  'masking',
+  'webhooks',
+];
 
 const fixedVariables = {
   host: 'HOST',

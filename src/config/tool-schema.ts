@@ -22,7 +22,7 @@ export const toolFields = {
 export const ownHeaders =
   /^(content-length|transfer-encoding|accept-encoding|connection|keep-alive|upgrade|expect|idempotency-key|traceparent|tracestate)$/i;
 
-const headers = z.record(
+export const headers = z.record(
   z
     .string()
     .regex(/^[\w!#$%&'*+.^`|~-]+$/, 'Not a valid header name')
@@ -34,7 +34,7 @@ const headers = z.record(
 );
 
 /** An http(s) address, or nacos://service-name/path. */
-const serviceUrl = text.superRefine((value, context) => {
+export const serviceUrl = text.superRefine((value, context) => {
   if (!/^nacos:/i.test(value)) {
     for (const { message } of httpUrl.safeParse(value).error?.issues ?? []) context.addIssue(message);
   } else if (!/^nacos:\/\/[\w.-]+($|[/?])/i.test(value)) {
@@ -60,7 +60,7 @@ const mcp = z
   .refine(({ url, command }) => !url !== !command, 'Give either "url" or "command"')
   .refine(({ url, args, env, stderr }) => !url || !(args ?? env ?? stderr), 'args, env and stderr go with "command"');
 
-const breaker = z.strictObject({
+export const breaker = z.strictObject({
   failures: count.optional(),
   rate: numeric(z.number().positive().max(1, 'Write a share, such as 0.5 for half of the calls')).optional(),
   window: numeric(z.number().int().positive().max(1000)).default(20),

@@ -52,6 +52,10 @@ export interface RunnableAgent {
   readonly model: Model;
   /** The same array until the tools change. */
   readonly tools: readonly Tool[];
+  /** A source of its tools has not answered since start-up. */
+  readonly lacksTools?: boolean;
+  /** Called with the message as their `query`, before the first step. */
+  readonly briefing?: readonly Tool[];
   /** Like a tool's `checkCaller`, for the sources of its tools. It holds while a source is down. */
   checkCaller?(caller: Caller): void;
   readonly limits: Limits;

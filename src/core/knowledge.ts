@@ -1,3 +1,4 @@
+import type { Caller } from './tool.js';
 import type { Span } from './tracing.js';
 
 /** A piece of a document that answers a query. */
@@ -18,7 +19,8 @@ export interface Passage {
 export type MetadataFilter = Readonly<Record<string, MetadataValue | readonly MetadataValue[]>>;
 export type MetadataValue = string | number | boolean;
 
-export interface Search {
+/** A session, a time zone and metadata come only with an agent's search. */
+export interface Search extends Pick<Partial<Caller>, 'sessionId' | 'timeZone' | 'metadata'> {
   readonly query: string;
   readonly tenant: string;
   readonly userId?: string;
@@ -36,4 +38,29 @@ export interface Search {
 export interface Retriever {
   /** The best passages first. */
   search(search: Search): Promise<Passage[]>;
+  /** Throws a `GatewayError` when a request lacks a value that its searches will need. */
+  checkCaller?(caller: Caller): void;
+}
+
+/** Whose memories, and for which call. */
+export interface MemoryOwner extends Pick<Partial<Search>, 'signal' | 'span'> {
+  readonly tenant: string;
+  readonly userId: string;
+}
+
+export interface Memory {
+  readonly id: string;
+  readonly text: string;
+  readonly updatedAt: number;
+}
+
+/** What agents remember of users from one session to the next. */
+export interface Memories {
+  /** The latest first. */
+  list(owner: MemoryOwner): Promise<Memory[]>;
+  /** The ids of those that match, the best first. */
+  search(owner: MemoryOwner, query: string, topK: number): Promise<string[]>;
+  put(owner: MemoryOwner, id: string, text: string): Promise<void>;
+  /** Without `ids`, all of them. Counts those that were there. */
+  remove(owner: MemoryOwner, ids?: readonly string[]): Promise<number>;
 }

@@ -43,6 +43,8 @@ export interface AttachmentBlock extends Attachment {
   readonly type: 'attachment';
   /** What was read from it for a model, if anything. */
   readonly text: string;
+  /** It is shown with the user's message, but a tool made it. */
+  readonly made?: boolean;
 }
 
 /** Media of a kind that the model accepts, in a user's or a tool's message. It is never stored. */

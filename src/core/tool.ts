@@ -1,4 +1,5 @@
 import type { SessionMedia } from './media.js';
+import type { Span } from './tracing.js';
 
 export type Arguments = Record<string, unknown>;
 
@@ -47,6 +48,8 @@ export interface ToolContext extends Caller {
   readonly traceId: string;
   /** W3C trace headers, to pass on to whatever the tool calls. */
   readonly traceHeaders: Readonly<Record<string, string>>;
+  /** The call's own, as the parent of any that the tool opens. */
+  readonly span?: Span;
   /** Aborts at the tool's time-out. For a `read`, also when the run stops. */
   readonly signal: AbortSignal;
 }
@@ -56,6 +59,11 @@ export interface Tool extends ToolSpec {
   readonly timeoutMs: number;
   /** Identifies where a call lands, without secrets. An approval given for another target does not hold. */
   readonly target: string;
+  /**
+   * It works on what is kept about the user, so it is offered only when there is one. For that to be erasable, its
+   * arguments stay out of the audit trail, and a run that stops waits for a change in flight.
+   */
+  readonly personal?: boolean;
   /** Throws a `GatewayError` when the request lacks a value that this tool takes from the caller. */
   checkCaller(caller: Caller): void;
   /** Parses and validates the model's arguments and adds the bound ones, as JSON data. Throws a `ToolError`. */

@@ -6,7 +6,7 @@ import { GatewayError } from '../core/errors.js';
 import type { Retriever } from '../core/knowledge.js';
 import type { Embedder, Model, Reranker } from '../core/model.js';
 import { Allowance } from '../media/allowance.js';
-import { type KnowledgeService, memoryBase, noBase, type Place } from './service.js';
+import { type KnowledgeService, memoryBase, noBase } from './service.js';
 
 export interface KnowledgeModels {
   readonly names: readonly string[];
@@ -80,11 +80,10 @@ export class Knowledge {
     }));
   }
 
-  /** Counts them. It also reaches those of a time when memory was on, but creates no index to find none. */
-  async eraseMemories(user: Omit<Place, 'base'> & { userId: string }): Promise<number> {
+  /** Also true of one that holds memories of a time when they were on. Without any, none is created to find nothing. */
+  get hasIndex(): boolean {
     const location = this.settings.knowledge;
-    if (!this.needed && location.kind === 'embedded' && !existsSync(location.file)) return 0;
-    return (await this.service()).delete({ ...user, base: memoryBase }, {});
+    return this.needed || location.kind !== 'embedded' || existsSync(location.file);
   }
 
   private checkModels(): void {

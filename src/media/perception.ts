@@ -96,8 +96,10 @@ export function isFromUser({ role, metadata }: Message): boolean {
 
 /** A message with its attachments in the form that one model takes. */
 export async function present(shelf: Shelf, message: Message, audience: Audience): Promise<Message> {
-  const show = isFromUser(message) ? showSent : showMade;
   const shown: (string | MediaBlock)[] = [];
-  for (const attachment of attachmentsOf(message)) shown.push(...(await show(shelf, attachment, audience)));
+  for (const attachment of attachmentsOf(message)) {
+    const show = isFromUser(message) && !attachment.made ? showSent : showMade;
+    shown.push(...(await show(shelf, attachment, audience)));
+  }
   return withShown(message, shown);
 }

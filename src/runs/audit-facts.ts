@@ -62,7 +62,8 @@ function startsWrite(entry: Entry): entry is StartEntry {
   return entry.kind === 'start' && entry.effect !== 'read';
 }
 
-function argumentsOf({ step }: StartEntry, entries: readonly Entry[]): object {
+function argumentsOf({ step, personal }: StartEntry, entries: readonly Entry[]): object | undefined {
+  if (personal) return undefined;
   const asking = replyStepOf(step);
   const reply = entries.findLast((entry) => entry.kind === 'reply' && entry.step === asking);
   const calls = reply?.kind === 'reply' ? callsAt(asking, reply.message) : [];

@@ -2,7 +2,7 @@ import type { GatewayError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
 import { resultOf } from '../core/messages.js';
 import type { Span } from '../core/tracing.js';
-import { type Entry, type QuestionEntry, usageOf } from './journal/entries.js';
+import { type Entry, fellShort, type QuestionEntry, usageOf } from './journal/entries.js';
 import { isFinished, type Run } from './session/record.js';
 
 export interface Report {
@@ -18,10 +18,11 @@ export function report(logger: Logger, span: Span, { run, entries, error, durati
   const { tenant, sessionId, runId, agent } = span.scope;
   const status = run?.status ?? 'abandoned';
   const usage = usageOf(entries);
-  const trouble = status === 'failed' || status === 'abandoned' || run?.degraded === true;
+  const degraded = run?.degraded ?? ((status === 'completed' && fellShort(entries)) || undefined);
+  const trouble = status === 'failed' || status === 'abandoned' || degraded === true;
   const [question, last] = [entries[0] as QuestionEntry, entries.at(-1)];
   const output = status === 'completed' && last && 'message' in last ? last.message : undefined;
-  const failure = trouble ? (error?.error ?? 'lease_lost') : undefined;
+  const failure = trouble ? (error?.error ?? (degraded ? 'degraded' : 'lease_lost')) : undefined;
   const unknown = entries.flatMap((entry) =>
     entry.kind === 'result' && resultOf(entry.message)?.status === 'unknown' ? [entry.message.sender] : [],
   );
@@ -45,5 +46,5 @@ export function report(logger: Logger, span: Span, { run, entries, error, durati
   };
   if (!trouble) return logger[unknown.length > 0 ? 'warn' : 'info'](fields, 'run finished');
   const level = error?.error === 'internal_error' ? 'error' : 'warn';
-  logger[level]({ ...fields, degraded: run?.degraded, error: error?.error, err: error }, 'run finished');
+  logger[level]({ ...fields, degraded, error: error?.error, err: error }, 'run finished');
 }

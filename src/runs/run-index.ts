@@ -18,6 +18,7 @@ export interface RunFilter {
 const indexName = (tenant: string, status: NonNullable<RunFilter['status']>): string => `runs:${status}:${tenant}`;
 /** Of every tenant, to be counted. */
 const allApprovals = 'approvals';
+const keptIndex = (tenant: string): string => `sessions:kept:${tenant}`;
 const field = (name: string, value: string): string => `|${name}=${encodeURIComponent(value)}|`;
 
 const needsApprover = (run: Run): boolean => openPauses(run).some(({ kind }) => kind === 'approval');
@@ -41,9 +42,23 @@ export function runIdOf({ member }: IndexEntry): string {
   return member.slice(0, member.indexOf('|'));
 }
 
+function indexesOf(tenant: string): string[] {
+  return [...runStatuses.map((status) => indexName(tenant, status)), keptIndex(tenant)];
+}
+
 export function indexRuns(ttlMs: number): Observer {
-  return (before, { record }, change, effects) => {
-    if (change.erase) effects.erasedIndexes.push(...runStatuses.map((status) => indexName(before.tenant, status)));
+  // A session must be found for as long as it lives, or erasing its user would miss it. Its last commit can come
+  // this much after its run's place; one that comes later still gives it an entry of its own.
+  const slackMs = ttlMs / 50;
+  const finishedKeepMs = Math.ceil(ttlMs + slackMs);
+  return (before, { key, record }, change, effects) => {
+    const { tenant, userId, latest } = record;
+    if (change.erase) effects.erasedIndexes.push(...indexesOf(before.tenant));
+    const idle = record.runs.length === 0 && change.ended.length === 0;
+    if (idle && userId !== undefined && Date.now() > (latest ? placeOf(latest, ttlMs) : 0) + slackMs) {
+      const member = key + field('u', userId);
+      effects.index.push({ index: keptIndex(tenant), member, score: Date.now(), keepMs: finishedKeepMs });
+    }
     for (const run of [...record.runs, ...change.ended]) {
       const previous = earlierVersion(before, run);
       if (
@@ -53,7 +68,7 @@ export function indexRuns(ttlMs: number): Observer {
       )
         continue;
       if (previous) effects.unindex.push(...entriesOf(before, previous));
-      const [score, keepMs] = [placeOf(run, ttlMs), run.finishedAt === undefined ? unfinishedKeepMs : ttlMs];
+      const [score, keepMs] = [placeOf(run, ttlMs), run.finishedAt === undefined ? unfinishedKeepMs : finishedKeepMs];
       for (const { index, member } of entriesOf(record, run)) effects.index.push({ index, member, score, keepMs });
     }
   };
@@ -74,3 +89,8 @@ export function runQuery(tenant: string, filter: RunFilter): Omit<IndexQuery, 'l
 }
 
 export const allApprovalsQuery = { indexes: [allApprovals], keepMs: unfinishedKeepMs, containing: [] };
+
+/** Has at least one member for each session of the user. */
+export function userQuery(tenant: string, userId: string): Omit<IndexQuery, 'limit'> {
+  return { ...runQuery(tenant, { userId }), indexes: indexesOf(tenant) };
+}

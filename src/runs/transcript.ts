@@ -7,6 +7,7 @@ import { type Entry, isConversation, stageOf } from './journal/entries.js';
 import { attachmentView, type AttachmentView } from './media/views.js';
 import { badCursor, type Page, type PageRequest } from './paging.js';
 import { sizeOf } from './session/session.js';
+import { cites, sourcesOf, type SourceView } from './sources.js';
 import { timeOf } from './views.js';
 
 const entriesPerRead = 64;
@@ -26,6 +27,8 @@ export interface MessageView {
   readonly run_id: string;
   readonly stage: string | null;
   readonly created_at: string;
+  /** Of an answer: its run's. */
+  readonly sources: readonly SourceView[];
   readonly tool_calls: readonly { readonly id: string; readonly name: string; readonly arguments: object }[];
   readonly tool_call_id: string | null;
   readonly status: ToolStatus | null;
@@ -44,13 +47,16 @@ export async function transcript(
   const items: MessageView[] = [];
   let { runId, index } = start;
   let size = 0;
+  let searches = await searchesBefore(store, key, Math.min(index, length));
   while (index < length && items.length < page.limit && size < maxPageSize) {
     const to = index + Math.min(entriesPerRead, page.limit - items.length, length - index);
     const texts = await store.readLog(key, index, to);
     for (const entry of texts.map(readEntry)) {
-      if (entry.kind === 'question') runId = entry.runId;
+      if (entry.kind === 'question') [runId, searches] = [entry.runId, []];
+      if (cites(entry)) searches.push(entry);
       if (!('message' in entry) || entry.kind === 'draft' || (entry.kind === 'output' && entry.repeats)) continue;
-      if (page.stages === true || isConversation(entry) || isAnswer(entry)) items.push(messageView(entry, runId));
+      if (page.stages === true || isConversation(entry) || isAnswer(entry))
+        items.push(messageView(entry, runId, searches));
     }
     size += sizeOf(texts);
     index = to;
@@ -58,12 +64,32 @@ export async function transcript(
   return { items, next_cursor: index < length ? numberedId(runId, index) : null };
 }
 
+/** Those of the run that a page starts in the middle of. */
+async function searchesBefore(store: Store, key: string, index: number): Promise<Entry[]> {
+  const searches: Entry[] = [];
+  for (let to = index; to > 0; to -= entriesPerRead) {
+    for (const text of (await store.readLog(key, Math.max(to - entriesPerRead, 0), to)).reverse()) {
+      const entry = readEntry(text);
+      if (entry.kind === 'question') return searches;
+      if (cites(entry)) searches.unshift(entry);
+    }
+  }
+  return searches;
+}
+
+function endsRun(entry: Entry): boolean {
+  return (
+    isConversation(entry) &&
+    (entry.kind === 'output' || (entry.kind === 'reply' && callsOf(entry.message).length === 0))
+  );
+}
+
 /** The model reads the user's answer to its question as a tool's result. */
 function isAnswer(entry: Entry): boolean {
   return entry.kind === 'result' && entry.message.metadata?.answer === true;
 }
 
-function messageView(entry: Entry & { readonly message: Message }, runId: string): MessageView {
+function messageView(entry: Entry & { readonly message: Message }, runId: string, searches: Entry[]): MessageView {
   const { message, at } = entry;
   const step = 'step' in entry ? entry.step : '';
   const stage = entry.kind === 'input' || entry.kind === 'output' ? step : stageOf(step);
@@ -78,6 +104,7 @@ function messageView(entry: Entry & { readonly message: Message }, runId: string
     run_id: runId,
     stage: stage === '' ? null : (stage ?? null),
     created_at: timeOf(at),
+    sources: endsRun(entry) ? sourcesOf(searches) : [],
     tool_calls: callsOf(message).map((call) => ({
       id: call.id,
       name: call.name,

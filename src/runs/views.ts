@@ -5,11 +5,11 @@ import type { AgentOutput } from '../core/turn.js';
 import { outputOf } from './agents/verdict.js';
 import { numberedId } from './ids.js';
 import { outcomesIn } from './journal/calls.js';
-import { isConversation, isPause, type ReplyEntry, usageOf } from './journal/entries.js';
+import { fellShort, isConversation, isPause, type ReplyEntry, usageOf } from './journal/entries.js';
 import { type AttachmentView, madeIn } from './media/views.js';
 import { type Decision, isFinished, type RunStatus } from './session/record.js';
 import type { RunState } from './session/session.js';
-import type { SourceView } from './sources.js';
+import { sourcesOf, type SourceView } from './sources.js';
 import { stageViews, type StageView, usageView, type UsageView } from './stage-views.js';
 import type { Question } from './toolset/ask-user.js';
 import { reasoningOf } from './toolset/invoke.js';
@@ -90,7 +90,7 @@ export function runView(state: RunState): RunView {
     content: answer?.content ?? null,
     attachments: madeIn(entries, run.id),
     structured: run.status === 'completed' ? (answer?.structured ?? null) : null,
-    sources: [],
+    sources: run.degraded ? [] : sourcesOf(entries),
     tool_calls: toolCallsOf(state),
     pending: pauseViews(state).filter(({ status }) => status === 'pending'),
     steps: stageViews(entries, isFinished(run)),
@@ -101,7 +101,7 @@ export function runView(state: RunState): RunView {
     finished_at: run.finishedAt === undefined ? null : timeOf(run.finishedAt),
     error: error ? { code: errorCodes[error.name], error: error.name, message: error.message } : null,
     usage: usageView(usageOf(entries)),
-    degraded: run.degraded ?? false,
+    degraded: run.degraded ?? fellShort(entries),
     rehearsal: record.rehearsal,
   };
 }

@@ -1,5 +1,6 @@
 import type { Arguments, Tool, ToolContext } from '../core/tool.js';
 import { mayHaveTakenEffect, ObservedFailure, publicMessage } from './failures.js';
+import { Findings } from './findings.js';
 import { cut, resultText } from './result-text.js';
 
 export interface ToolOutcome {
@@ -8,6 +9,8 @@ export interface ToolOutcome {
   readonly text: string;
   /** For the log. */
   readonly cause?: unknown;
+  readonly cites?: true;
+  readonly degraded?: true;
 }
 
 export interface ExecuteOptions {
@@ -21,6 +24,8 @@ const unknownAdvice =
   'check with another tool whether it did, or tell the user that the outcome is uncertain.';
 
 function succeeded(tool: Tool, value: unknown, maxBytes: number): ToolOutcome {
+  if (value instanceof Findings)
+    return { status: 'ok', text: value.text, cites: true, degraded: value.partial || undefined };
   try {
     return { status: 'ok', text: cut(resultText(value), maxBytes) };
   } catch {
@@ -93,7 +98,7 @@ export async function executeTool(
   context: Omit<ToolContext, 'signal'>,
   { signal, maxResultBytes }: ExecuteOptions,
 ): Promise<ToolOutcome> {
-  const stop = tool.effect === 'write' ? undefined : signal;
+  const stop = tool.effect === 'write' || (tool.personal && tool.effect !== 'read') ? undefined : signal;
   stop?.throwIfAborted();
   try {
     return succeeded(tool, await runBounded(tool, args, context, stop), maxResultBytes);

@@ -1,5 +1,6 @@
 import type { BuiltinName } from '../config/builtin-tool-schema.js';
 import type { Problems } from '../config/problems.js';
+import type { RetrieverSettings } from '../config/retrieval-schema.js';
 import type { Settings } from '../config/settings.js';
 import { askUserName, type HttpSettings, type ToolSettings } from '../config/tool-schema.js';
 import type { Logger } from '../core/logger.js';
@@ -15,6 +16,8 @@ import { headerSet } from './http/header-template.js';
 import { httpBackend } from './http/http-backend.js';
 import { HttpClient } from './http/http-client.js';
 import { UrlTemplate } from './http/url-template.js';
+import { httpRetriever } from './knowledge/http-retriever.js';
+import { type OwnRetriever, ownRetriever } from './knowledge/own-retriever.js';
 import type { Transcriber } from './media/transcriber.js';
 import { moduleBackend } from './module-backend.js';
 import { nestedMisspellings } from './nested-fields.js';
@@ -46,6 +49,8 @@ function checkApproval(
 /** The tools and sources of gateway.yaml, and the connections that they share. */
 export class Toolbox {
   readonly sources: Sources;
+  /** Of the entries of `retrievers:`. */
+  readonly retrievers = new Map<string, OwnRetriever>();
   private readonly tools = new Map<string, Tool[]>();
   private readonly builtins = new Map<string, OpenBuiltin>();
   readonly breakers: ToolBreaker[] = [];
@@ -67,6 +72,9 @@ export class Toolbox {
     const toolbox = new Toolbox(settings, logger, nacos);
     for (const [name, entry] of Object.entries(settings.file.tools)) {
       await toolbox.add(name, entry, new Place(problems, settings.locate, ['tools', name]));
+    }
+    for (const [name, entry] of Object.entries(settings.file.retrievers)) {
+      toolbox.addRetriever(name, entry, new Place(problems, settings.locate, ['retrievers', name]));
     }
     return toolbox;
   }
@@ -102,7 +110,7 @@ export class Toolbox {
 
   private async add(name: string, entry: ToolSettings, place: Place): Promise<void> {
     if (entry.builtin) return this.addBuiltin(entry.builtin, name, entry, place);
-    this.noteServices(entry, place);
+    this.noteServices([entry.http?.url, entry.mcp?.url, entry.a2a?.url, entry.openapi, entry.base_url], place);
     const [kind, importKind] = Object.entries(sourceKinds).find(([key]) => entry[key as keyof ToolSettings]) ?? [];
     if (!kind || !importKind) {
       const tool = await this.build(name, entry, place);
@@ -132,8 +140,17 @@ export class Toolbox {
     }
   }
 
-  private noteServices({ http, mcp, a2a, openapi, base_url: base }: ToolSettings, place: Place): void {
-    for (const address of [http?.url, mcp?.url, a2a?.url, openapi, base]) {
+  private addRetriever(name: string, entry: RetrieverSettings, place: Place): void {
+    this.noteServices([entry.url], place);
+    const url = place.at('url').attempt(() => new UrlTemplate(entry.url, []));
+    const headers = headerSet(entry.headers, name, place.at('headers'));
+    if (!url) return;
+    const retriever = httpRetriever({ url, headers, client: this.client, breaker: this.breaker(name, entry) });
+    this.retrievers.set(name, ownRetriever(name, entry, retriever));
+  }
+
+  private noteServices(addresses: readonly (string | undefined)[], place: Place): void {
+    for (const address of addresses) {
       if (!address?.toLowerCase().startsWith(nacosPrefix)) continue;
       if (this.nacos) this.serviceNames.add(new URL(address).host);
       else
@@ -171,7 +188,7 @@ export class Toolbox {
     });
   }
 
-  private breaker(name: string, entry: ToolSettings): ToolBreaker {
+  private breaker(name: string, entry: Pick<ToolSettings, 'breaker'>): ToolBreaker {
     const breaker = new ToolBreaker(name, this.logger, entry.breaker);
     this.breakers.push(breaker);
     return breaker;

@@ -29,8 +29,11 @@ describe('a source that is down', () => {
     expect(await names()).toEqual([]);
     expect(log()).toContain('ECONNREFUSED');
     expect((await gateway.query({ content: 'Hi' })).body.error).toBe('missing_caller_value');
+    const isDegraded = async () => (await gateway.query({ content: 'Hi', user_id: 'ann' })).data.degraded;
+    expect(await isDegraded()).toBe(true);
     await api.resume();
     expect(await until(async () => (await names()).join())).toBe('a');
+    expect(await isDegraded()).toBe(false);
     expect((await call('a')).status).toBe('ok');
   });
 

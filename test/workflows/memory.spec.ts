@@ -181,3 +181,25 @@ describe('instructions', () => {
     expect(Math.abs(count('some') - 25)).toBeLessThan(12);
   });
 });
+
+it.each(['summarize', 'trim'])(
+  'a huge fan-out costs no earlier turn and no summary, with memory: %s',
+  async (memory) => {
+    const graph = {
+      work: { agent: 'worker', for_each: '[1, 2, 3]', history: false },
+      last: { agent: 'end', needs: ['work'], input: '"End."' },
+    };
+    const parts = { a: 'Noted.', summary: 'The summary.', worker: 'y'.repeat(800_000), end: 'Fanned out.' };
+    const agents = { a: { tools: [], memory }, flow: { graph, memory } };
+    const { talk, ask, latest, gateway, start } = await talking('', { agents, parts });
+    await talk(1, 6);
+    const before = latest().messages;
+    for (const content of ['Fan out.', 'And again.']) expect((await ask(content, { agent: 'flow' })).status).toBe(200);
+    await ask('Next.');
+    await gateway.close();
+    await (await start()).query({ session_id: 's', content: 'Last.' });
+    expect(turnsIn(latest())).toEqual(expect.arrayContaining([1, 6]));
+    expect(JSON.stringify(latest()).match(/Fanned out\./g)).toHaveLength(2);
+    expect(latest().messages[1]).toEqual(before[1]);
+  },
+);

@@ -81,7 +81,8 @@ export class Conversation {
     this.options = question?.options ?? [];
     if (question) terminal.say(`${question.question ?? ''}\n`);
     for (const [index, option] of this.options.entries()) terminal.say(`  ${index + 1}. ${oneLine(option)}\n`);
-    if (run?.degraded) terminal.note("[No model answered. This is the agent's fallback reply.]");
+    if (run?.degraded)
+      terminal.note("[Degraded: this is the agent's fallback reply, or it lacked some knowledge or tools.]");
     if (error) terminal.note(`${error}: ${message} (trace ${trace_id})`);
     return !error;
   }

@@ -65,10 +65,18 @@ export function answerOf({ status, content, structured }: RunView): Part[] | und
 }
 
 /** In camel case, as A2A has its names. */
-export function metadataOf({ agent, trace_id, tool_calls, attachments, usage, degraded }: RunView): object {
+export function metadataOf({ agent, trace_id, tool_calls, attachments, usage, degraded, sources }: RunView): object {
   const used = { inputTokens: usage.input_tokens, outputTokens: usage.output_tokens, cost: usage.cost };
   const made = attachments.map(({ url, name, media_type }) => ({ url, filename: name, mediaType: media_type }));
-  const metadata = { skill: agent, traceId: trace_id, toolCalls: tool_calls, usage: used, degraded };
+  const cited = sources.map(({ document_id: documentId, ...source }) => ({ documentId, ...source }));
+  const metadata = {
+    skill: agent,
+    traceId: trace_id,
+    toolCalls: tool_calls,
+    usage: used,
+    degraded,
+    ...(cited.length > 0 && { sources: cited }),
+  };
   return made.length > 0 ? { ...metadata, attachments: made } : metadata;
 }
 

@@ -30,7 +30,7 @@ export function answerOf(state: RunState, asJson: boolean): Answer {
   if (finish) return { content: run.content ?? '', finish, run };
   if (run.status === 'completed') {
     if (asJson && run.structured) return { content: stringifyJson(run.structured), finish: 'stop', run };
-    if (!(asJson && run.degraded)) return { content: run.content ?? '', finish: 'stop', run };
+    if (!(asJson && state.run.degraded)) return { content: run.content ?? '', finish: 'stop', run };
     throw new RunError(
       'upstream_unavailable',
       "The model is unavailable, and the agent's fallback is not JSON.",
@@ -48,8 +48,15 @@ export function usageOf({ usage }: RunView): object {
 }
 
 /** What OpenAI's shape has no place for. Clients pass over fields that they do not know. */
-export function extensionOf({ run_id, status, degraded, tool_calls, attachments }: RunView): object {
-  return { run_id, status, degraded, tool_calls, attachments: attachments.length > 0 ? attachments : undefined };
+export function extensionOf({ run_id, status, degraded, tool_calls, attachments, sources }: RunView): object {
+  return {
+    run_id,
+    status,
+    degraded,
+    tool_calls,
+    attachments: attachments.length > 0 ? attachments : undefined,
+    sources: sources.length > 0 ? sources : undefined,
+  };
 }
 
 export function headOf(runId: string, model: string, object: string): object {

@@ -16,6 +16,7 @@ type Custom = NonNullable<RunnableAgent['custom']>;
 const modelOnly = {
   custom: undefined,
   tools: [],
+  lacksTools: false,
   delegates: [],
   versions: [],
   askUser: false,
@@ -95,7 +96,9 @@ function turnOf(scope: Scope, task: Task, supervisor: Supervisor, runAgent: RunA
     call(name, tool, args, { required = false } = {}) {
       return supervisor.step(name, async (step) => {
         const found =
-          typeof tool === 'string' ? (catalogOf(agent, agents).byName.get(tool) ?? missing('tool', tool)) : tool;
+          typeof tool === 'string'
+            ? (catalogOf(agent, agents, caller).byName.get(tool) ?? missing('tool', tool))
+            : tool;
         return callTool(scope, { step, tool: found, args, required }, runAgent);
       });
     },

@@ -4,6 +4,7 @@ import type { RunAgent, Scope, Task } from '../scope.js';
 import { helpRequest } from '../toolset/ask-user.js';
 import { catalogOf } from '../toolset/catalog.js';
 import { toolset } from '../toolset/toolset.js';
+import { briefed } from './briefing.js';
 import { thinker } from './think.js';
 import { outputOf } from './verdict.js';
 
@@ -11,7 +12,8 @@ import { outputOf } from './verdict.js';
 export async function reactAgent(scope: Scope, task: Task, runAgent: RunAgent): Promise<AgentOutput | undefined> {
   const { agent, attempt, path } = scope;
   const { journal } = attempt;
-  const catalog = catalogOf(agent, attempt.agents);
+  const message = agent.briefing ? await briefed(scope, task.message) : task.message;
+  const catalog = catalogOf(agent, attempt.agents, attempt.caller);
   const think = thinker(scope, catalog.specs, task.outputSchema);
   const help: Think = (step, messages) =>
     Promise.resolve(
@@ -23,6 +25,6 @@ export async function reactAgent(scope: Scope, task: Task, runAgent: RunAgent): 
     act: toolset(scope, catalog, runAgent),
     askForHelp: agent.onToolErrors === 'ask_user' ? help : undefined,
   };
-  const answer = await react(task.history.concat(task.message), ports, agent.limits, path);
+  const answer = await react(task.history.concat(message), ports, agent.limits, path);
   return answer && outputOf(answer);
 }

@@ -1,7 +1,9 @@
 import type { RunnableAgent } from '../../core/agent.js';
 import { type Message, textOf } from '../../core/messages.js';
 import { estimateTokens } from '../../core/tokens.js';
+import { noUsage } from '../../core/usage.js';
 import { fixedTokens, tokensOf } from '../../models/estimates.js';
+import { fitHistory } from '../../models/fit-history.js';
 import { type History, historyBefore, openingOf, turnMessages, turnsOf } from '../journal/history.js';
 import type { Scope } from '../scope.js';
 import type { Run } from '../session/record.js';
@@ -15,6 +17,8 @@ const summaryAtMost = 0.3;
 const maxSummaryTokens = 2000;
 /** In less, no summary is of use. Instructions and tools can also leave less than nothing. */
 const leastRoomTokens = 300;
+/** A stage's model may have a larger window than its workflow's. */
+const leastCarriedTokens = 128_000;
 const maxResultLength = 2000;
 
 const instructions =
@@ -57,12 +61,22 @@ export function recall(scope: Scope, run: Run): History | Promise<History> {
   const { agent, attempt } = scope;
   const history = historyBefore(attempt.tenure.session, run);
   const room = roomOf(agent);
-  const full =
-    room >= leastRoomTokens &&
-    history.tokens > room * fullAt &&
-    agent.memory === 'summarize' &&
-    attempt.journal.entries.length === 1;
-  return full ? summarise(scope, run, room).then(() => historyBefore(attempt.tenure.session, run)) : history;
+  if (attempt.journal.entries.length > 1) return history;
+  const full = room >= leastRoomTokens && history.tokens > room * fullAt && agent.memory === 'summarize';
+  if (full) return summarise(scope, run, room).then(() => carriedOver(scope, run));
+  return attempt.tenure.session.overfull ? carriedOver(scope, run) : history;
+}
+
+/** Stages can fill the part of the journal that a turn loads. The conversation then moves into this run, without them. */
+async function carriedOver({ agent, attempt: { journal, tenure } }: Scope, run: Run): Promise<History> {
+  const { overfull, log, record } = tenure.session;
+  const history = historyBefore(tenure.session, run);
+  if (!overfull || run.from === undefined || run.from === (record.logStart ?? 0)) return history;
+  const messages = fitHistory(history.messages, Math.max(agent.model.contextWindow, leastCarriedTokens));
+  const text = log.findLast((entry) => entry.kind === 'summary')?.text;
+  journal.add({ kind: 'summary', step: 'history', at: Date.now(), text, messages, upTo: run.from, usage: noUsage });
+  await journal.flush();
+  return historyBefore(tenure.session, run);
 }
 
 async function summarise(scope: Scope, run: Run, room: number): Promise<void> {

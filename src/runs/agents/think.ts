@@ -26,6 +26,7 @@ export function thinker(scope: Scope, tools: readonly ToolSpec[], outputSchema?:
   const format = outputSchema && outputFormat(outputSchema);
   const guided = guidedInstructions(instructionsOf(scope), guidance);
   const instructions = format ? `${guided}\n\n${format.instructions}` : guided;
+  const degraded = agent.lacksTools === true || undefined;
   let tier = 0;
   let present: Present | undefined;
 
@@ -77,7 +78,7 @@ export function thinker(scope: Scope, tools: readonly ToolSpec[], outputSchema?:
     }
     // A listener has heard the fence around the object. Listening anew takes that back.
     if (format && textOf(reply.message) !== textOf(given.message)) scope.listen?.(agent.name, step);
-    return journal.add({ kind: 'reply', step, at: Date.now(), ...reply });
+    return journal.add({ kind: 'reply', step, at: Date.now(), degraded, ...reply });
   };
 
   return async (step, conversation) => {

@@ -28,6 +28,8 @@ interface Step {
 
 export interface ReplyEntry extends Step, Reply {
   readonly kind: 'reply';
+  /** The model lacked some of its agent's tools. */
+  readonly degraded?: true;
 }
 
 /** A reply that was not accepted: a stronger model was asked instead, or the same one again with `problem`. */
@@ -44,6 +46,7 @@ export interface StartEntry extends Step {
   readonly effect: Effect;
   /** Of a write, which keeps the lease for that long. */
   readonly timeoutMs?: number;
+  readonly personal?: boolean;
 }
 
 export interface ResultEntry extends Step {
@@ -53,6 +56,12 @@ export interface ResultEntry extends Step {
   readonly state?: Readonly<Record<string, unknown>>;
   /** Only in a rehearsal. */
   readonly provenance?: Provenance;
+  /** Its text holds passages, which are the run's sources. */
+  readonly cites?: true;
+  /** Something could not be looked up, and no tool's status shows that. */
+  readonly degraded?: true;
+  /** Looked up before the first step, and not at the model's request. */
+  readonly briefing?: true;
 }
 
 /** Opens a stage: what one agent asks of another. */
@@ -91,7 +100,9 @@ export interface VersionEntry extends Step {
 /** Stands for the journal before position `upTo`, in what the model is sent. */
 export interface SummaryEntry extends Step {
   readonly kind: 'summary';
-  readonly text: string;
+  readonly text?: string;
+  /** The conversation itself, word for word, when only the work behind it had grown too large. */
+  readonly messages?: readonly Message[];
   readonly upTo: number;
   readonly usage: Usage;
 }
@@ -147,6 +158,11 @@ export function isPause(entry: Entry): entry is PauseEntry {
   return entry.kind === 'approval' || entry.kind === 'ask';
 }
 
+/** Whether the run did without some of its knowledge, memories or tools. */
+export function fellShort(entries: readonly Entry[]): boolean {
+  return entries.some((entry) => (entry.kind === 'reply' || entry.kind === 'result') && entry.degraded);
+}
+
 export function hasWrites(entries: readonly Entry[]): boolean {
   return entries.some((entry) => entry.kind === 'start' && entry.effect !== 'read');
 }
@@ -159,6 +175,7 @@ export function stageOf(step: string): string | undefined {
 
 /** Part of the conversation between the user and the run's own agent, and not of a stage's work. */
 export function isConversation(entry: Entry): boolean {
+  if (entry.kind === 'result' && entry.briefing) return false;
   if (entry.kind === 'reply' || entry.kind === 'result') return !entry.step.includes('/');
   return entry.kind === 'output' ? entry.step === '' : entry.kind === 'question' || entry.kind === 'fallback';
 }

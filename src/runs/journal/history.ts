@@ -47,8 +47,9 @@ function extended({ messages, tokens }: History, more: readonly Message[]): Hist
 export function openingOf({ goal, log, record }: Session): Message[] {
   if (goal?.kind !== 'question') return [];
   const summary = log.findLast((entry) => entry.kind === 'summary');
+  if (summary?.messages) return [...summary.messages];
   const question = record.goalWithheld ? '' : textOf(goal.message).slice(0, maxGoalLength);
-  const note = summary
+  const note = summary?.text
     ? `[A summary of the conversation from here on: ${summary.text}]`
     : '[Later messages are left out.]';
   const blocks = [

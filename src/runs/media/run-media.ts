@@ -3,6 +3,7 @@ import type { Media, SessionMedia } from '../../core/media.js';
 import { type AttachmentBlock, hasAttachments, type Message } from '../../core/messages.js';
 import type { Audience, Present } from '../../core/model.js';
 import { ToolError } from '../../core/tool.js';
+import { unlessAborted } from '../../core/unless-aborted.js';
 import { present } from '../../media/perception.js';
 import { inspect } from '../../media/processing/index.js';
 import { Shelf } from '../../media/shelf.js';
@@ -19,15 +20,6 @@ function shelfOf(attempt: Attempt): Shelf {
   return (attempt.shelf ??= new Shelf(media, blobs, { tenant: caller.tenant, key: tenure.session.key }));
 }
 
-/** Conversions have time limits of their own, and are of use to the next attempt. The run does not wait for them. */
-function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason as Error);
-    signal.addEventListener('abort', abort);
-    work.finally(() => signal.removeEventListener('abort', abort)).then(resolve, reject);
-  });
-}
-
 /** For one agent's model calls. Each message is made ready once for each model. */
 export function presenter(attempt: Attempt, signal: AbortSignal): Present {
   const ready = new Map<string, Map<Message, Message>>();
@@ -39,6 +31,7 @@ export function presenter(attempt: Attempt, signal: AbortSignal): Present {
     }
     return messages.map((message) => known.get(message) ?? message);
   };
+  // Conversions have time limits of their own, and are of use to the next attempt. The run does not wait for them.
   return (messages, audience) => unlessAborted(presentAll(messages, audience), signal);
 }
 

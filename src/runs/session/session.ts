@@ -16,6 +16,8 @@ export interface Session {
   readonly goal?: Entry;
   /** The length of `log` as JSON. */
   readonly size: number;
+  /** `log` is more than a turn should load. The next run has to carry its conversation over, or old turns go. */
+  readonly overfull?: boolean;
 }
 
 /** A run with all that is stored about it. */
@@ -62,11 +64,17 @@ export function grown(
   size += addedSize;
   const start = before.record.logStart ?? 0;
   let count = (record.logStart ?? 0) - start;
-  if (size > maxSize && entries[0]?.kind === 'question') count = excessOf(log, size - maxSize * 0.75);
-  if (count === 0) return { key: before.key, record, log, goal, size };
+  if (size > maxSize && entries[0]?.kind === 'question' && sizeBeforeLatestTurn(before) > maxSize)
+    count = excessOf(log, size - maxSize * 0.75);
+  if (count === 0) return { key: before.key, record, log, goal, size, overfull: size > maxSize };
   goal ??= log[0];
   size -= sizeOf(log.slice(0, count).map(writeEntry));
-  return { key: before.key, record: { ...record, logStart: start + count }, log: log.slice(count), goal, size };
+  const shortened = { ...record, logStart: start + count };
+  return { key: before.key, record: shortened, log: log.slice(count), goal, size, overfull: size > maxSize };
+}
+
+function sizeBeforeLatestTurn({ log, size }: Session): number {
+  return size - sizeOf(log.slice(log.findLastIndex(({ kind }) => kind === 'question')).map(writeEntry));
 }
 
 /** How many entries make up the oldest whole turns of that size. No model's window could hold them; they stay stored. */

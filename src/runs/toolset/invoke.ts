@@ -21,7 +21,8 @@ export async function invoke(scope: Scope, call: PreparedCall): Promise<ToolResu
   const timeoutMs = tool.effect === 'write' ? tool.timeoutMs : undefined;
   signal.throwIfAborted();
   if (!journal.find('start', step)) {
-    journal.add({ kind: 'start', step, at: Date.now(), tool: tool.name, effect: tool.effect, timeoutMs });
+    const { name, effect, personal } = tool;
+    journal.add({ kind: 'start', step, at: Date.now(), tool: name, effect, timeoutMs, personal });
   }
   await journal.flush();
   if (timeoutMs !== undefined) {
@@ -42,6 +43,7 @@ export async function invoke(scope: Scope, call: PreparedCall): Promise<ToolResu
     idempotencyKey: `${runId}-${headerSafe(tool.effect === 'read' ? step : firstAttempt(scope, call))}`,
     traceId: span.traceId,
     traceHeaders: span.headers,
+    span,
   };
   try {
     let result = await executeTool(tool, args, context, { signal, maxResultBytes: agent.limits.maxToolResultBytes });

@@ -1,7 +1,7 @@
 import type { AttachmentBlock, ToolStatus } from '../../core/messages.js';
 import type { ResultEntry } from '../journal/entries.js';
 
-export interface ToolResult extends Pick<ResultEntry, 'state' | 'provenance'> {
+export interface ToolResult extends Pick<ResultEntry, 'state' | 'provenance' | 'cites' | 'degraded'> {
   readonly status: ToolStatus;
   readonly text: string;
   readonly attachments?: readonly AttachmentBlock[];

@@ -45,12 +45,9 @@ function journalled({ attempt: { journal }, agent }: Scope, { byName }: Tools, m
     if (start && writes) return { message: missingResult(call, start) };
     const result = await make(call);
     if (!result) return undefined;
-    const { status, text, attachments, state, provenance } = result;
-    return {
-      message: withAttachments(resultMessage(call.block, agent.name, status, text), attachments),
-      state,
-      provenance,
-    };
+    const { status, text, attachments, state, provenance, cites, degraded } = result;
+    const message = withAttachments(resultMessage(call.block, agent.name, status, text), attachments);
+    return { message, state, provenance, cites, degraded };
   };
   return async (call) => {
     const recorded = journal.find('result', call.step);

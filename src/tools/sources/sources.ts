@@ -9,6 +9,8 @@ import type { Stock } from './stock.js';
 export interface Selection {
   /** As they are now. */
   tools(): readonly Tool[];
+  /** Whether tools are missing because their source has never answered. */
+  lacking(): boolean;
   readonly callerChecks: readonly CallerCheck[];
 }
 
@@ -63,7 +65,8 @@ export class Sources {
     const whole = this.all.find(({ name }) => name === entry);
     if (whole) {
       if (!trial) this.selected.add(whole);
-      return [{ tools: () => [...whole.tools.values()], callerChecks: whole.callerChecks() }];
+      const lacking = (): boolean => whole.listing === undefined;
+      return [{ tools: () => [...whole.tools.values()], lacking, callerChecks: whole.callerChecks() }];
     }
     const owner = this.all.find(({ name }) => entry.startsWith(`${name}.`));
     const matches = this.find(entry, owner ? [owner] : this.all);
@@ -82,7 +85,10 @@ export class Sources {
       const tool = rival ? undefined : match?.source.tools.get(match.key);
       return tool ? [tool] : [];
     };
-    return [{ tools, callerChecks: sources.flatMap((source) => source.callerChecks(matches[0]?.key ?? entry)) }];
+    const lacking = (): boolean => sources.some(({ listing }) => listing === undefined) && tools().length === 0;
+    return [
+      { tools, lacking, callerChecks: sources.flatMap((source) => source.callerChecks(matches[0]?.key ?? entry)) },
+    ];
   }
 
   get tools(): Tool[] {
