@@ -1,31 +1,47 @@
-import { EventEmitter } from 'node:events';
 import { modelSchema } from '../../src/config/model-schema.js';
+import { BodyReader } from '../../src/models/openai/read-body.js';
 import { ThinClient } from '../../src/models/openai/thin-fetch.js';
-import { hangs, setUp, until } from './harness.js';
+import { setUp, until } from './harness.js';
 
-// The client overrides two of the SDK's methods and hands it a response of three fields. These tests fail when a new
+// The client overrides two of the SDK's methods and hands it a response of two fields. These tests fail when a new
 // version of the SDK goes round those methods or reads more.
 describe('the SDK on the thin fetch', () => {
   const json = '{"messages":[{"role":"user","content":"Hi"}]}';
   const clientOf = (base_url: string) => new ThinClient(modelSchema.parse({ base_url, model: 'm' }));
 
-  it('sends the body once, to the endpoint with its query, and leaves the response unread', async () => {
+  const send = (client: ThinClient) => {
+    let reader!: BodyReader;
+    const outcome = new Promise((resolve) => {
+      const settle = (error?: Error) => resolve(error);
+      reader = new BodyReader(
+        false,
+        { size: 0, add: () => undefined },
+        { output: settle, done: settle, failed: settle },
+      );
+      void client.send(json, reader);
+    });
+    return { reader, outcome };
+  };
+
+  it('sends the body once, to the endpoint with its query, and leaves a refusal to its reader', async () => {
     const { upstream } = await setUp((_body, { url }) => ({ status: 500, body: `not JSON, from ${url}` }));
     const client = clientOf(`${upstream.url}/chat/completions?api-version=1`);
-    const { statusCode, body } = await client.send(json, new EventEmitter());
-    expect([statusCode, await body.text()]).toEqual([500, 'not JSON, from /v1/chat/completions?api-version=1']);
+    const body = 'not JSON, from /v1/chat/completions?api-version=1';
+    expect(await send(client).outcome).toMatchObject({ status: 500, body });
     expect(upstream.requests).toEqual([JSON.parse(json)]);
     await client.close();
   });
 
-  it('stops on request', async () => {
-    const { upstream } = await setUp(hangs);
+  it('hangs up when it is stopped, and sends nothing when that is before it has a socket', async () => {
+    let closed = false;
+    const { upstream } = await setUp((_body, _request, response) => void response.on('close', () => (closed = true)));
     const client = clientOf(upstream.url);
-    const stop = new EventEmitter();
-    const sending = client.send(json, stop);
+    send(client).reader.stop(new Error('Early'));
+    const { reader } = send(client);
     await until(() => upstream.requests.length);
-    stop.emit('abort');
-    await expect(sending).rejects.toThrow();
+    reader.stop(new Error('Late'));
+    await until(() => closed);
+    expect(upstream.requests).toHaveLength(1);
     await client.close();
   });
 

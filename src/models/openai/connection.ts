@@ -1,10 +1,9 @@
-import { EventEmitter } from 'node:events';
 import type { ModelSettings } from '../../config/model-schema.js';
 import type { Logger } from '../../core/logger.js';
 import { type UpstreamCall, UpstreamTimeout } from '../call.js';
 import { toFailure } from './failures.js';
-import { readBody, type Sink } from './read-body.js';
-import { type Payload, type Stop, ThinClient } from './thin-fetch.js';
+import { BodyReader, type Sink } from './read-body.js';
+import { type Payload, ThinClient } from './thin-fetch.js';
 import { Watchdog } from './watchdog.js';
 import { ErrorReply } from './wire.js';
 
@@ -39,7 +38,6 @@ export class Connection {
   exchange(call: UpstreamCall, outgoing: Outgoing, reply: Sink): Promise<number | undefined> {
     const { endpoint, json, streamed, timeouts = this.settings.timeouts } = outgoing;
     return new Promise((resolve, reject) => {
-      const stop: Stop = new EventEmitter();
       const release = (): void => {
         watchdog.stop();
         call.signal.removeEventListener('abort', abort);
@@ -51,8 +49,7 @@ export class Connection {
       const failed = (error: Error): void => {
         release();
         reject(error);
-        stop.aborted = true;
-        stop.emit('abort');
+        reader.stop(error);
       };
       const expire = (reason: string): void => failed(new UpstreamTimeout(`Model "${this.name}" ${reason}.`));
       // A hang must count against the breaker even when the run's deadline is what ends it.
@@ -61,9 +58,9 @@ export class Connection {
           ? expire("was silent until the run's deadline")
           : failed(call.signal.reason as Error);
       const watchdog = new Watchdog(timeouts, call, expire);
-      const events = { output: () => watchdog.noteOutput(), done, failed };
+      const reader = new BodyReader(streamed, reply, { output: () => watchdog.noteOutput(), done, failed });
       call.signal.addEventListener('abort', abort);
-      this.client.send(json, stop, endpoint).then((response) => readBody(response, streamed, reply, events), failed);
+      this.client.send(json, reader, endpoint).catch(failed);
     });
   }
 

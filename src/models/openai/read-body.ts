@@ -1,3 +1,4 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
 import type { Dispatcher } from 'undici';
@@ -73,7 +74,7 @@ function wholeBody(limit: number, use: (body: string) => void, overflow: (start:
   };
 }
 
-function formatOf({ statusCode, headers }: Dispatcher.ResponseData, streamed: boolean, reply: Sink): Format {
+function formatOf(statusCode: number, headers: IncomingHttpHeaders, streamed: boolean, reply: Sink): Format {
   if (statusCode >= 300) {
     const refusal = (body: string): Error => new ErrorReply(statusCode, body, headers);
     const refuse = (body: string): never => {
@@ -92,40 +93,69 @@ function formatOf({ statusCode, headers }: Dispatcher.ResponseData, streamed: bo
   );
 }
 
-/** Reads a response into the sink as its bytes arrive, with no promise for a chunk or a token. */
-export function readBody(response: Dispatcher.ResponseData, streamed: boolean, reply: Sink, events: BodyEvents): void {
-  const { body } = response;
-  const format = formatOf(response, streamed, reply);
-  const decoder = new StringDecoder();
-  let complete = false;
-  let linger: NodeJS.Timeout | undefined;
+/** Reads a response into the sink as its bytes arrive, with no stream, and no promise for a chunk or a token. */
+export class BodyReader implements Dispatcher.DispatchHandler {
+  private readonly decoder = new StringDecoder();
+  private controller?: Dispatcher.DispatchController;
+  private format?: Format;
+  private arrived: Buffer[] = [];
+  private complete = false;
+  private stopped?: Error;
+  private linger?: NodeJS.Timeout;
 
-  body.on('error', (error) => events.failed(error));
-  // One read takes all that has arrived, which under load is many events.
-  body.on('readable', () => {
+  constructor(
+    private readonly streamed: boolean,
+    private readonly reply: Sink,
+    private readonly events: BodyEvents,
+  ) {}
+
+  /** Ends the request, also one that still waits for its socket. */
+  stop(reason: Error): void {
+    this.complete = true;
+    this.stopped = reason;
+    this.controller?.abort(reason);
+  }
+
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    this.controller = controller;
+    if (this.stopped) controller.abort(this.stopped);
+  }
+
+  onResponseStart(_controller: unknown, status: number, headers: IncomingHttpHeaders): void {
+    this.format = formatOf(status, headers, this.streamed, this.reply);
+  }
+
+  /** One read of the socket holds many events under load. They are decoded together. */
+  onResponseData(_controller: unknown, bytes: Buffer): void {
+    if (!this.complete && this.arrived.push(bytes) === 1) process.nextTick(this.read);
+  }
+
+  onResponseEnd(): void {
+    this.read(true);
+    clearTimeout(this.linger);
+  }
+
+  onResponseError(_controller: unknown, error: Error): void {
+    this.read();
+    clearTimeout(this.linger);
+    if (!this.complete) this.events.failed(error);
+  }
+
+  private readonly read = (isLast = false): void => {
+    const { arrived, format, reply, events } = this;
+    if (this.complete || !format) return;
+    this.arrived = [];
     try {
-      for (let bytes: unknown; (bytes = body.read()) !== null;) {
-        if (complete) continue;
-        const { size } = reply;
-        complete = format.feed(decoder.write(bytes as Buffer));
-        if (reply.size > size) events.output();
-        if (!complete) continue;
-        linger = setTimeout(() => body.destroy(), lingerMs).unref();
-        events.done();
-      }
-    } catch (error) {
-      complete = true;
-      events.failed(error as Error);
-    }
-  });
-  body.on('end', () => {
-    clearTimeout(linger);
-    if (complete) return;
-    try {
-      format.end();
+      const { size } = reply;
+      const ended = format.feed(this.decoder.write((arrived.length === 1 && arrived[0]) || Buffer.concat(arrived)));
+      if (reply.size > size) events.output();
+      if (!ended && !isLast) return;
+      this.complete = true;
+      if (!ended) format.end();
+      if (!isLast) this.linger = setTimeout(() => this.stop(new Error('The body stayed open.')), lingerMs).unref();
       events.done();
     } catch (error) {
       events.failed(error as Error);
     }
-  });
+  };
 }

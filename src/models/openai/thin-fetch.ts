@@ -1,10 +1,6 @@
-import type { EventEmitter } from 'node:events';
 import OpenAI from 'openai';
 import { Pool, type Dispatcher } from 'undici';
 import type { ModelSettings } from '../../config/model-schema.js';
-
-/** undici takes an emitter of `abort` for a signal, which costs far less to make. */
-export type Stop = EventEmitter & { aborted?: boolean };
 
 /** A long piece is made bit by bit, as the socket takes it. */
 export type Piece = Buffer | { readonly length: number; bits(): Iterable<string> };
@@ -15,28 +11,21 @@ export type Payload = string | readonly Piece[];
 interface Outgoing {
   readonly path: string;
   readonly json: Payload;
-  readonly stop: Stop;
+  readonly handler: Dispatcher.DispatchHandler;
 }
 
-/** All that the SDK reads of a response before `asResponse()` hands it over. */
-interface ThinResponse {
-  /** Always true: the SDK would drop an error body that is not in OpenAI's shape. */
-  readonly ok: true;
-  readonly headers: Map<string, string>;
-  /** Still pending, so that a network error keeps its code instead of becoming the SDK's. */
-  readonly raw: Promise<Dispatcher.ResponseData>;
-}
+/** All that the SDK reads of a response. Were it told of a failure, it would drop the body and the network's code. */
+const accepted = { ok: true, headers: new Map<string, string>() };
 
 type Built = Awaited<ReturnType<OpenAI['buildRequest']>>;
 
-const noHeaders = new Map<string, string>();
+/** Up to this size, one more copy costs less than a system call for each piece. */
+const maxJoinedBytes = 128 * 1024;
 const connectTimeoutMs = 10_000;
 
 function* bitsOf(pieces: readonly Piece[]): Iterable<Buffer | string> {
   for (const piece of pieces) yield* Buffer.isBuffer(piece) ? [piece] : piece.bits();
 }
-
-const lengthOf = (pieces: readonly Piece[]): string => String(pieces.reduce((total, { length }) => total + length, 0));
 
 /**
  * The SDK's client on a thin fetch over undici. The address and headers are fixed once, from the settings alone, so
@@ -62,11 +51,10 @@ export class ThinClient extends OpenAI {
     };
   }
 
-  /** Resolves with the unread response, whatever its status. */
-  async send(json: Payload, stop: Stop, endpoint = 'chat/completions'): Promise<Dispatcher.ResponseData> {
-    const body: Outgoing = { path: this.pathOf(endpoint), json, stop };
-    const response = await this.request({ method: 'post', path: body.path, body }).asResponse();
-    return (response as unknown as ThinResponse).raw;
+  /** The handler gets the response, whatever its status. */
+  send(json: Payload, handler: Dispatcher.DispatchHandler, endpoint = 'chat/completions'): Promise<unknown> {
+    const body: Outgoing = { path: this.pathOf(endpoint), json, handler };
+    return this.request({ method: 'post', path: body.path, body }).asResponse();
   }
 
   close(): Promise<void> {
@@ -78,12 +66,18 @@ export class ThinClient extends OpenAI {
   }
 
   override fetchWithTimeout(_url: unknown, init: { body?: unknown } | undefined): Promise<Response> {
-    const { path, json, stop } = init?.body as Outgoing;
-    const headers = typeof json === 'string' ? this.headers : { ...this.headers, 'content-length': lengthOf(json) };
+    const { path, json, handler } = init?.body as Outgoing;
+    this.pool.dispatch({ method: 'POST', path, ...this.contentOf(json) }, handler);
+    return Promise.resolve(accepted as unknown as Response);
+  }
+
+  private contentOf(json: Payload): Pick<Dispatcher.DispatchOptions, 'headers' | 'body'> {
+    const { headers } = this;
+    if (typeof json === 'string') return { headers, body: json };
+    const length = json.reduce((total, piece) => total + piece.length, 0);
+    if (length <= maxJoinedBytes && json.every((piece) => Buffer.isBuffer(piece)))
+      return { headers, body: Buffer.concat(json, length) };
     // undici takes any iterable, which its types leave out.
-    const body = (typeof json === 'string' ? json : bitsOf(json)) as string;
-    const raw = this.pool.request({ method: 'POST', path, headers, body, signal: stop });
-    const response: ThinResponse = { ok: true, headers: noHeaders, raw };
-    return Promise.resolve(response as unknown as Response);
+    return { headers: { ...headers, 'content-length': String(length) }, body: bitsOf(json) as unknown as string };
   }
 }
