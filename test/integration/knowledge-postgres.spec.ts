@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { type AddressInfo, connect, createServer } from 'node:net';
 import { openIndex } from '../../src/knowledge/index/open.js';
 import { add, indexContract } from '../support/index-contract.js';
 import { hasPostgres, startPostgres, type TestPostgres } from '../support/postgres.js';
@@ -31,6 +33,32 @@ import { hasPostgres, startPostgres, type TestPostgres } from '../support/postgr
     await postgres.query('CREATE ROLE plain LOGIN');
     const index = openIndex({ url: url.replace('postgres@', 'plain@') });
     await expect(index.collections('notes').finally(() => index.close())).rejects.toThrow('CREATE EXTENSION vector');
+  });
+
+  it('gives up on a server that has gone silent, on old connections and new', async () => {
+    const url = new URL(await postgres.createDatabase());
+    const port = Number(url.port);
+    let silent = false;
+    const proxy = createServer((client) => {
+      const server = connect(port, '127.0.0.1').on('error', () => {});
+      server.pipe(client.on('error', () => {}));
+      client.on('data', (bytes) => silent || server.write(bytes)).on('close', () => server.destroy());
+    });
+    await once(proxy.listen(0, '127.0.0.1'), 'listening');
+    url.port = `${(proxy.address() as AddressInfo).port}`;
+    const index = openIndex({ url: url.href });
+    try {
+      await index.collections('notes');
+      silent = true;
+      const calls = [index.collections('notes'), index.delete(here, {}), index.delete(here, {})];
+      const errors = await Promise.all(calls.map((call) => call.catch(({ error }) => error)));
+      expect(errors).toEqual(Array(3).fill('store_unavailable'));
+      silent = false;
+      expect(await index.collections('notes')).toEqual([]);
+    } finally {
+      await index.close();
+      proxy.close();
+    }
   });
 
   it('fails clearly while the server is down, and recovers by itself', async () => {

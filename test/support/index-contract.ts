@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { jest } from '@jest/globals';
 import fc from 'fast-check';
 import type { Chunk, Collection, KnowledgeIndex, Query, Upload } from '../../src/knowledge/index/index.js';
 import { queryTerms, readTerms } from '../../src/knowledge/index/terms.js';
@@ -149,6 +150,14 @@ export function indexContract(open: () => KnowledgeIndex): void {
       await index.publish([{ job }]);
       expect(await keyword('old broken new')).toMatchObject([{ text: 'new', metadata: { edition: 3 } }]);
       expect((await stored('a'))!.error).toBeUndefined();
+    });
+
+    it('hands over an upload of any size as it came', async () => {
+      const sizes = [0, 9_000_001];
+      const given = sizes.map((size) => upload(`${size}`, { bytes: Buffer.alloc(size, '0123456') }));
+      await index.enqueue(here, given);
+      const jobs = await take(index, here);
+      expect(jobs.map(({ bytes, reembed }, at) => bytes.equals(given[at]!.bytes) && !reembed)).toEqual([true, true]);
     });
 
     it('fails a document without chunks', async () => {
@@ -397,6 +406,13 @@ export function indexContract(open: () => KnowledgeIndex): void {
     expect([await found('tea'), await take(index, here)]).toEqual([['other'], []]);
     expect(await index.delete(here, {})).toBe(1);
     expect(await index.collections(here.base)).toEqual([]);
+  });
+
+  it('drops a search that has waited over ten seconds for its turn', async () => {
+    const clock = jest.spyOn(Date, 'now').mockReturnValue(Date.now() - 10_001);
+    await expect(keyword('tea').finally(() => clock.mockRestore())).rejects.toMatchObject({
+      error: 'store_unavailable',
+    });
   });
 
   it('gives a named lease to one holder at a time', async () => {

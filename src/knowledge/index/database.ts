@@ -39,7 +39,7 @@ const steps = ({ serial, bytes, vector, name }: ColumnTypes): string[] => [
      version ${serial}, collection bigint NOT NULL, document text NOT NULL, details text NOT NULL, size bigint NOT NULL,
      holder text, due_at bigint NOT NULL DEFAULT 0, takes integer NOT NULL DEFAULT 0);
    CREATE INDEX knowledge_jobs_order ON knowledge_jobs (collection, version);
-   CREATE TABLE knowledge_uploads (version bigint PRIMARY KEY, bytes ${bytes} NOT NULL);
+   CREATE TABLE knowledge_uploads (version bigint, part integer, bytes ${bytes} NOT NULL, PRIMARY KEY (version, part));
    CREATE TABLE knowledge_tags (version bigint NOT NULL, tag ${name} NOT NULL);
    CREATE INDEX knowledge_tags_tag ON knowledge_tags (tag, version);
    CREATE INDEX knowledge_tags_version ON knowledge_tags (version);

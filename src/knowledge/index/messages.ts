@@ -3,7 +3,7 @@ import type { IndexLocation, KnowledgeIndex } from './index.js';
 
 export interface ThreadSettings {
   readonly location: IndexLocation;
-  /** Of one statement on PostgreSQL. */
+  /** Of a call's wait for its turn, and of one statement on PostgreSQL. */
   readonly timeoutMs: number;
 }
 
@@ -11,6 +11,7 @@ export interface Call {
   readonly id: number;
   readonly method: keyof KnowledgeIndex | 'prepare';
   readonly values: unknown[];
+  readonly sentAt: number;
 }
 
 export interface Reply {

@@ -10,7 +10,7 @@ import { program } from './thread-program.js';
  * Reads and writes have a thread each, so that neither the event loop nor a search waits for ingestion.
  */
 export function openIndex(location: IndexLocation): KnowledgeIndex {
-  const reader = new Thread({ location, timeoutMs: 5000 });
+  const reader = new Thread({ location, timeoutMs: 10_000 });
   const writer = new Thread({ location, timeoutMs: 120_000 });
   let prepared: Promise<unknown> | undefined;
   const on =
@@ -58,7 +58,7 @@ class Thread {
     const worker = (this.worker ??= this.start());
     const id = ++this.lastId;
     return new Promise((resolve, reject) => {
-      worker.postMessage({ id, method, values } satisfies Call);
+      worker.postMessage({ id, method, values, sentAt: Date.now() } satisfies Call);
       this.waiting.set(id, { resolve, reject });
       worker.ref();
     });

@@ -7,7 +7,9 @@ import { failJob, type JobRow, tokenOf, versionsOf, withHeld } from './queue.js'
 import { addSegment, type Entry, removeVersions } from './segments.js';
 import { sketch, unitVector } from './sketches.js';
 
+// What goes into one new segment, at most.
 const chunksAtOnce = 1024;
+const charactersAtOnce = 500_000;
 
 export function stage(sql: Sql, batches: readonly Staging[], model = ''): Promise<string[]> {
   const claims = batches.map(({ job }) => job);
@@ -91,16 +93,29 @@ export function publish(sql: Sql, publications: readonly Publication[]): Promise
     });
     await sql.insert('knowledge_documents', rows);
 
-    let entries: Entry[] = [];
-    for await (const page of stagedChunks(sql, jobs)) {
-      // A title counts as part of every chunk of its document.
-      entries.push(...page.map((entry) => ({ ...entry, text: `${titles.get(entry.version) ?? ''}\n${entry.text}` })));
-      if (entries.length < chunksAtOnce) continue;
-      await addSegment(sql, collection, entries);
-      entries = [];
-    }
-    if (entries.length > 0) await addSegment(sql, collection, entries);
+    await addSegments(sql, collection, jobs, titles);
   });
+}
+
+async function addSegments(
+  sql: Sql,
+  collection: CollectionRow,
+  jobs: JobRow[],
+  titles: Map<number, string>,
+): Promise<void> {
+  const entries: Entry[] = [];
+  let characters = 0;
+  for await (const page of stagedChunks(sql, jobs)) {
+    for (const entry of page) {
+      // A title counts as part of every chunk of its document.
+      const text = `${titles.get(entry.version) ?? ''}\n${entry.text}`;
+      characters += text.length;
+      if (entries.push({ ...entry, text }) < chunksAtOnce && characters < charactersAtOnce) continue;
+      await addSegment(sql, collection, entries.splice(0));
+      characters = 0;
+    }
+  }
+  if (entries.length > 0) await addSegment(sql, collection, entries);
 }
 
 /** A page at a time: many small documents together, a large one in parts. */

@@ -17,6 +17,8 @@ import { dropSketches } from './segments.js';
 import { tagsOf } from './tags.js';
 
 const maxTakes = 3;
+/** PostgreSQL sends bytes as hexadecimal text, and a whole upload could outgrow a string. */
+const partBytes = 4 * 2 ** 20;
 
 export interface JobRow {
   readonly version: number;
@@ -72,7 +74,9 @@ async function submit(sql: Sql, { id: collection }: CollectionRow, submissions: 
   const jobs = submissions.map((submission) => ({ ...submission, version: versions.get(submission.id) ?? 0 }));
   await sql.insert(
     'knowledge_uploads',
-    jobs.flatMap(({ version, bytes }) => (bytes ? { version, bytes } : [])),
+    jobs.flatMap(({ version, bytes }) =>
+      bytes ? partsOf(bytes).map((bytes, part) => ({ version, part, bytes })) : [],
+    ),
   );
   await sql.insert(
     'knowledge_tags',
@@ -102,6 +106,11 @@ async function submit(sql: Sql, { id: collection }: CollectionRow, submissions: 
   });
   await sql.insert('knowledge_documents', rows);
   return rows;
+}
+
+function partsOf(bytes: Buffer): Buffer[] {
+  const length = Math.ceil(bytes.length / partBytes) || 1;
+  return Array.from({ length }, (_, part) => bytes.subarray(part * partBytes, (part + 1) * partBytes));
 }
 
 /** Collections take turns, so that one tenant's large upload does not hold up the others. */
@@ -135,27 +144,19 @@ export async function take(sql: Sql, { bases, leaseMs, limit, maxBytes }: Take):
   const hold = 'UPDATE knowledge_jobs SET holder = $2, takes = takes + 1, due_at = NOW_MS + $3 WHERE version = ANY($1)';
   await sql.query(hold, versions, holder, Math.ceil(leaseMs));
   await setStatus(sql, versions, 'processing');
-  const contents = await sql.query<{ job: number; hash: string; bytes: Buffer | null }>(
-    'SELECT job, hash, bytes FROM knowledge_documents LEFT JOIN knowledge_uploads u ON u.version = job WHERE job = ANY($1)',
+  const parts = await sql.query<{ job: number; hash: string; bytes: Buffer | null }>(
+    `SELECT job, hash, bytes FROM knowledge_documents LEFT JOIN knowledge_uploads u ON u.version = job
+     WHERE job = ANY($1) ORDER BY part`,
     versions,
   );
-  const byVersion = new Map(contents.map((content) => [content.job, content]));
+  const byVersion = new Map(versions.map((version) => [version, [] as typeof parts]));
+  for (const part of parts) byVersion.get(part.job)?.push(part);
   return rows.map(({ version, document: id, details, staged }) => {
     const { title, url, metadata, mediaType } = detailsOf(details);
-    const { hash = '', bytes } = byVersion.get(version) ?? {};
+    const own = byVersion.get(version) ?? [];
+    const content = { hash: own[0]?.hash ?? '', bytes: Buffer.concat(own.flatMap(({ bytes }) => bytes ?? [])) };
     const claim = { collection: name, token: tokenOf({ version, holder }) };
-    return {
-      ...claim,
-      id,
-      title,
-      url,
-      metadata,
-      mediaType,
-      hash,
-      staged,
-      bytes: bytes ?? Buffer.alloc(0),
-      reembed: !bytes,
-    };
+    return { ...claim, id, title, url, metadata, mediaType, ...content, staged, reembed: !own[0]?.bytes };
   });
 }
 

@@ -2,7 +2,7 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import { ConfigurationError, GatewayError } from '../../core/errors.js';
 import { summarize } from './collections.js';
-import type { Database, Sql } from './database.js';
+import { type Database, type Sql, unavailable } from './database.js';
 import { deleteDocuments, listChunks, listDocuments } from './documents.js';
 import type { KnowledgeIndex } from './index.js';
 import { type Call, type Reply, type ThreadSettings, withBuffers } from './messages.js';
@@ -53,8 +53,14 @@ function failure(thrown: unknown): Pick<Reply, 'failure'> {
   return { failure: { error, message, cause, retryAfterMs } };
 }
 
-parentPort?.on('message', ({ id, method, values }: Call) => {
-  void (methods[method] as (...values: unknown[]) => Promise<unknown>)(...withBuffers(values))
+async function perform({ method, values, sentAt }: Call): Promise<unknown> {
+  // Under more load than the thread can bear, working for callers who have left would keep it behind for good.
+  if (Date.now() - sentAt > timeoutMs) throw unavailable(new Error(`A call waited over ${timeoutMs} ms for its turn.`));
+  return (methods[method] as (...values: unknown[]) => Promise<unknown>)(...withBuffers(values));
+}
+
+parentPort?.on('message', (call: Call) => {
+  void perform(call)
     .then((value) => ({ value }), failure)
-    .then((outcome) => parentPort?.postMessage({ id, ...outcome } satisfies Reply));
+    .then((outcome) => parentPort?.postMessage({ id: call.id, ...outcome } satisfies Reply));
 });
