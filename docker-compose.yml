@@ -16,6 +16,7 @@ services:
       OPENAI_API_KEY:
       OPENAI_BASE_URL:
       OPENAI_MODEL:
+      KNOWLEDGE_DATABASE_URL:
       HOST: 0.0.0.0
       PORT: 8080
       REDIS_URL: redis://redis:6379
@@ -33,6 +34,7 @@ services:
     depends_on:
       redis: { condition: service_healthy }
       jaeger: { condition: service_started }
+      postgres: { condition: service_healthy, required: false }
 
   redis:
     image: redis:8-alpine
@@ -105,7 +107,27 @@ services:
 secrets:
   gateway-key: { environment: GATEWAY_API_KEY }
 
+  # docker compose --profile knowledge up, with these in .env:
+  #   POSTGRES_PASSWORD=<the output of openssl rand -hex 32>
+  #   KNOWLEDGE_DATABASE_URL=postgres://gateway:${POSTGRES_PASSWORD}@postgres/gateway
+  postgres:
+    profiles: [knowledge]
+    image: pgvector/pgvector:0.8.1-pg18
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: gateway
+      # The image refuses to start without one.
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-}
+    volumes:
+      - postgres-data:/var/lib/postgresql
+    healthcheck:
+      # Over TCP, which the server that sets up a new database does not answer.
+      test: pg_isready --host 127.0.0.1 --username gateway
+      interval: 2s
+      retries: 30
+
 volumes:
+  postgres-data:
   prometheus-data:
   redis-data:
   rabbitmq-data:

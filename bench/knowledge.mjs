@@ -33,7 +33,7 @@ const { values, positionals } = parseArgs({
     searches: text('300'),
   },
 });
-const [part, folder] = positionals;
+const [part, folder] = positionals.filter((word, at) => at > 0 || word !== 'knowledge');
 const indexes = values.indexes.split(',');
 const languages = values.languages.split(',');
 const [chunks, searches] = [Number(values.chunks), Number(values.searches)];

@@ -5,6 +5,7 @@ import { servers } from './servers.mjs';
 import { workloads } from './workloads.mjs';
 
 export const usage = `npm run bench -- [options]      (node bench/run.mjs [options] skips the build)
+npm run bench -- knowledge --help
 
   --servers LIST    all (the default), or any of ${Object.keys(servers).join()}
   --workloads LIST  all, or any of ${Object.keys(workloads).join()}; by default tool,stream

@@ -88,7 +88,8 @@ async function main() {
   }
 }
 
-await main().catch((error) => {
+const measure = process.argv[2] === 'knowledge' ? () => import('./knowledge.mjs') : main;
+await measure().catch((error) => {
   console.error(error.message);
   process.exit(1);
 });
