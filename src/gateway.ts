@@ -15,6 +15,9 @@ import type { AgentRegistry } from './agents/registry.js';
 import { hasCredentials, loadSettings, type Settings } from './config/settings.js';
 import type { Logger } from './core/logger.js';
 import { Generation } from './generation.js';
+import { Insights, newReplicaId } from './insights/insights.js';
+import { LogBook } from './insights/log-book.js';
+import { Tally } from './insights/tally.js';
 import { memoriesIn } from './knowledge/memories.js';
 import type { Nacos } from './nacos/nacos.js';
 import {
@@ -54,6 +57,7 @@ interface Parts {
   readonly reloader: Reloader;
   readonly generation: Generation;
   readonly quotas: Quotas;
+  readonly insights: Insights;
 }
 
 function reloadableOf({ agents, media, contextWindow, settings: { file } }: Generation, mask: Mask): Reloadable {
@@ -69,6 +73,8 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
   readonly mask: Mask = (value) => this.currentMask(value);
   private currentMask: Mask;
   private readonly unmaskedLogger: Logger;
+  private readonly replica = newReplicaId();
+  private readonly logBook?: LogBook;
   private started?: Parts;
   private consumer?: Consumer;
   private nacos?: Nacos;
@@ -82,7 +88,9 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
   ) {
     this.currentMask = createMask(settings.file.masking);
     this.unmaskedLogger = options.logger ?? createLogger(settings.logLevel);
-    this.logger = maskedLogger(this.unmaskedLogger, this.mask);
+    const logger = maskedLogger(this.unmaskedLogger, this.mask);
+    if (settings.file.studio) this.logBook = new LogBook(this.replica, this.mask);
+    this.logger = this.logBook?.around(logger) ?? logger;
   }
 
   get credentials(): Credentials {
@@ -114,6 +122,10 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
 
   get reader(): RunReader {
     return this.parts.runtime.reader;
+  }
+
+  get insights(): Insights {
+    return this.parts.insights;
   }
 
   get audit(): Pick<AuditTrail, 'record'> {
@@ -195,12 +207,17 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
     );
     const destinations = (await openDestinations(settings, this.metrics, logger)).map((one) => this.own(one));
     const tracers = [...(options.tracers ?? []), ...destinations].map((one) => maskedTracer(one, mask));
-    const tracer = combineTracers([this.metrics, ...tracers], logger, mask);
+    const tally = new Tally();
+    const tracer = combineTracers([this.metrics, tally, ...tracers], logger, mask);
     const { store, jobs } = await openStore(settings.store, logger);
     this.resources.push(store, jobs, { close: async () => this.started?.quotas.close() });
     const audit = new AuditTrail(store, settings.file.audit.ttl, mask);
     const runtime = new Runtime({ store, jobs, tracer, logger, audit, quotas, ...reloadableOf(generation, mask) });
-    this.started = { store, runtime, audit, reloader, generation, quotas: new Quotas(settings.file.limits, store) };
+    const { replica, logBook } = this;
+    const current = (): Generation => this.started?.generation ?? generation;
+    const insights = this.own(new Insights({ store, reader: runtime.reader, mask, replica, tally, logBook, current }));
+    const parts = { store, runtime, audit, reloader, generation, insights };
+    this.started = { ...parts, quotas: new Quotas(settings.file.limits, store) };
   }
 
   private adopt(generation: Generation): Promise<void> {

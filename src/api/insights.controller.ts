@@ -1,19 +1,17 @@
 import { Get, Param } from '@nestjs/common';
 import { AgentGateway } from '../gateway.js';
+import { contextOf, listSessions } from '../insights/sessions.js';
+import { timelineOf, type TimelineView } from '../insights/timeline.js';
 import type { Page } from '../runs/paging.js';
 import { envelopes } from './dto/envelopes.js';
 import { type LogLineDto, LogsQueryDto } from './dto/logs.js';
 import { type MeDto, type OverviewDto, OverviewQueryDto } from './dto/overview.js';
 import { ApprovalsQueryDto, UserQueryDto } from './dto/requests.js';
-import type { SessionContextDto, SessionDto, TimelineDto } from './dto/timeline.js';
+import type { SessionContextDto, SessionDto } from './dto/timeline.js';
 import { Roles } from './http/access.guard.js';
 import { Exchange, Http } from './http/exchange.js';
 import { ValidQuery } from './http/validation.pipe.js';
 import { GuardedController, Replies } from './routes.js';
-
-function unfinished(..._parts: unknown[]): never {
-  throw new Error('This route is declared, and not served yet.');
-}
 
 @GuardedController('Insights')
 export class InsightsController {
@@ -31,7 +29,7 @@ export class InsightsController {
   @Roles('admin')
   @Replies("Read the tenant's totals over time, and the state of every replica", envelopes.overview)
   getOverview(@Http() exchange: Exchange, @ValidQuery(OverviewQueryDto) query: OverviewQueryDto): Promise<OverviewDto> {
-    return unfinished(exchange, query);
+    return this.gateway.insights.overview(exchange.overseer(), query.window, query.agent);
   }
 
   @Get('runs/:id/timeline')
@@ -41,8 +39,9 @@ export class InsightsController {
     @Http() exchange: Exchange,
     @Param('id') id: string,
     @ValidQuery(UserQueryDto) query: UserQueryDto,
-  ): Promise<TimelineDto> {
-    return unfinished(await this.gateway.reader.run(exchange.viewer(query.user_id), id));
+  ): Promise<TimelineView> {
+    const { insights, reader } = this.gateway;
+    return timelineOf(insights.sources, await reader.run(exchange.viewer(query.user_id), id));
   }
 
   @Get('sessions')
@@ -52,24 +51,26 @@ export class InsightsController {
     @Http() exchange: Exchange,
     @ValidQuery(ApprovalsQueryDto) query: ApprovalsQueryDto,
   ): Promise<Page<SessionDto>> {
-    return unfinished(exchange, query);
+    const filter = { agent: query.agent, sessionId: query.session_id };
+    return listSessions(this.gateway.insights.sources, exchange.viewer(query.user_id), filter, query);
   }
 
   @Get('sessions/:id/context')
   @Roles('admin')
   @Replies('Read what the model would be sent on the next turn', envelopes.sessionContext)
-  async getContext(
+  getContext(
     @Http() exchange: Exchange,
     @Param('id') id: string,
     @ValidQuery(UserQueryDto) query: UserQueryDto,
   ): Promise<SessionContextDto> {
-    return unfinished(await this.gateway.reader.sessionState(exchange.viewer(query.user_id), id));
+    return contextOf(this.gateway.insights.sources, exchange.viewer(query.user_id), id);
   }
 
   @Get('insights/logs')
   @Roles('admin')
   @Replies("List all replicas' recent log lines, newest first", envelopes.logs)
   listLogs(@Http() exchange: Exchange, @ValidQuery(LogsQueryDto) query: LogsQueryDto): Promise<Page<LogLineDto>> {
-    return unfinished(exchange, query);
+    const { level, agent, text, trace_id: traceId, run_id: runId, session_id: sessionId } = query;
+    return this.gateway.insights.logs(exchange.overseer(), { level, agent, text, traceId, runId, sessionId }, query);
   }
 }

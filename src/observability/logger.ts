@@ -14,7 +14,7 @@ const maxCauseDepth = 8;
 const maxJoinedErrors = 4;
 
 /** Leaves out every other property, since those of HTTP and Redis errors hold headers, prompts and command arguments. */
-function describeError(error: unknown, depth = 0): LoggedError {
+export function describeError(error: unknown, depth = 0): LoggedError {
   if (typeof error !== 'object' || error === null) return { type: typeof error, message: String(error) };
   const { message, stack, cause, errors } = error as Partial<AggregateError>;
   const deeper = depth < maxCauseDepth;

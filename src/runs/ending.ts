@@ -36,7 +36,8 @@ export function endingAfter({ error, run, agent, maxWaitMs }: Failure, journal: 
   if (name === 'shutting_down') return { status: 'queued', wakeAt: at };
   if (run.background && error.backOff && at - run.createdAt < maxWaitMs) {
     // Spread out, so that thousands of runs do not all return in the moment that one probe is allowed.
-    return { status: 'queued', wakeAt: at + Math.max(retryAfterMs ?? 0, 500) + Math.round(Math.random() * 1000) };
+    const wakeAt = at + Math.max(retryAfterMs ?? 0, 500) + Math.round(Math.random() * 1000);
+    return { status: 'queued', wakeAt, error: name };
   }
   if (!run.background && outages.has(name) && agent?.fallbackReply !== undefined) {
     const blocks = [{ type: 'text', text: agent.fallbackReply }] as const;

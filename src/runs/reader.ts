@@ -2,14 +2,17 @@ import type { AuditEvent, AuditFilter, AuditTrail } from '../access/audit.js';
 import { GatewayError } from '../core/errors.js';
 import { parseJson } from '../core/json.js';
 import type { Attachment } from '../core/media.js';
+import { textOf } from '../core/messages.js';
 import type { Store } from '../store/store.js';
 import { isRunId, keyOf, readNumberedId, sessionKey } from './ids.js';
 import { readEntry } from './journal/codec.js';
+import type { QuestionEntry } from './journal/entries.js';
 import { attachmentsIn } from './media/views.js';
 import { type Page, pageOfIndex, type PageRequest } from './paging.js';
-import { allApprovalsQuery, type RunFilter, runIdOf, runQuery } from './run-index.js';
+import { allApprovalsQuery, filterFields, type RunFilter, runIdOf, runQuery } from './run-index.js';
 import { documentNames, findRun } from './session/change.js';
 import { approvalNotFound } from './session/decisions.js';
+import type { Run } from './session/record.js';
 import { readRecord, readSession, type RunState } from './session/session.js';
 import { type MessageView, transcript, type TranscriptRequest } from './transcript.js';
 import { canSee, canSeeRun, runNotFound, sessionNotFound, type Viewer } from './viewer.js';
@@ -30,18 +33,24 @@ export class RunReader {
     private readonly trail: AuditTrail,
   ) {}
 
-  /** With `known`, reads only the entries that came since. */
-  async state(runId: string, known?: RunState): Promise<RunState | undefined> {
+  /** A run without its entries. */
+  async find(runId: string): Promise<Omit<RunState, 'entries'> | undefined> {
     if (!isRunId(runId)) return undefined;
-    const key = keyOf(runId);
-    const snapshot = await this.store.read(key, { documents: [documentNames.run(runId)] });
+    const snapshot = await this.store.read(keyOf(runId), { documents: [documentNames.run(runId)] });
     const record = readRecord(snapshot);
     const [document] = snapshot.documents;
     const run = findRun(record, runId, () => document && parseJson(document));
-    if (!run) return undefined;
+    return run && { record, run };
+  }
+
+  /** With `known`, reads only the entries that came since. */
+  async state(runId: string, known?: RunState): Promise<RunState | undefined> {
+    const found = await this.find(runId);
+    if (!found) return undefined;
+    const { record, run } = found;
     const entries = known?.entries ?? [];
     const [from, to] = [(run.from ?? Infinity) + entries.length, run.to ?? record.length];
-    const more = from < to ? await this.store.readLog(key, from, to) : [];
+    const more = from < to ? await this.store.readLog(keyOf(runId), from, to) : [];
     return { record, run, entries: [...entries, ...more.map(readEntry)] };
   }
 
@@ -49,6 +58,19 @@ export class RunReader {
     const state = await this.state(runId);
     if (!state || !canSeeRun(viewer, state)) throw runNotFound();
     return state;
+  }
+
+  /** Its text. That of a run which was cancelled before it started is gone. */
+  async question({ id, from }: Run): Promise<string> {
+    const { store } = this;
+    const entries =
+      from === undefined
+        ? (await store.read(keyOf(id), { documents: [documentNames.question(id)] })).documents.map(
+            (text) => text && parseJson(text),
+          )
+        : (await store.readLog(keyOf(id), from, from + 1)).map(readEntry);
+    const [question] = entries as (QuestionEntry | undefined)[];
+    return question ? textOf(question.message) : '';
   }
 
   /** Its bytes are read apart, so that the caller can first make room for them. */
@@ -73,6 +95,13 @@ export class RunReader {
     return this.list(viewer, { ...filter, status: 'approval' }, page, (state) =>
       pauseViews(state).filter(({ kind, status }) => kind === 'approval' && status === 'pending'),
     );
+  }
+
+  /** From the index alone, up to `maxCounted`. */
+  async count(viewer: Viewer, filter: RunFilter): Promise<number> {
+    const entries = await this.store.list({ ...runQuery(viewer.tenant, filter), limit: maxCounted });
+    const own = viewer.agents?.flatMap((agent) => filterFields({ agent }));
+    return entries.filter(({ member }) => own?.some((field) => member.includes(field)) ?? true).length;
   }
 
   /** Runs that wait for an approver, in all tenants. */

@@ -46,6 +46,8 @@ function indexesOf(tenant: string): string[] {
   return [...runStatuses.map((status) => indexName(tenant, status)), keptIndex(tenant)];
 }
 
+const logIndexesOf = (tenant: string): string[] => logLevels.map((level) => logIndex(level, tenant));
+
 export function indexRuns(ttlMs: number): Observer {
   // A session must be found for as long as it lives, or erasing its user would miss it. Its last commit can come
   // this much after its run's place; one that comes later still gives it an entry of its own.
@@ -53,7 +55,7 @@ export function indexRuns(ttlMs: number): Observer {
   const finishedKeepMs = Math.ceil(ttlMs + slackMs);
   return (before, { key, record }, change, effects) => {
     const { tenant, userId, latest } = record;
-    if (change.erase) effects.erasedIndexes.push(...indexesOf(before.tenant));
+    if (change.erase) effects.erasedIndexes.push(...indexesOf(before.tenant), ...logIndexesOf(before.tenant));
     const idle = record.runs.length === 0 && change.ended.length === 0;
     if (idle && userId !== undefined && Date.now() > (latest ? placeOf(latest, ttlMs) : 0) + slackMs) {
       const member = key + field('u', userId);
@@ -78,12 +80,24 @@ export function earlierVersion({ runs, latest }: SessionRecord, { id }: Run): Ru
   return runs.find((run) => run.id === id) ?? (latest?.id === id ? latest : undefined);
 }
 
+/** What a member holds when it matches. Log lines spell theirs alike, so one query can list them among runs. */
+export function filterFields({ agent, traceId, userId }: RunFilter): string[] {
+  const fields = Object.entries({ a: agent, t: traceId, u: userId });
+  return fields.flatMap(([name, value]) => (value === undefined ? [] : [field(name, value)]));
+}
+
+export const logLevels = ['info', 'warn', 'error'] as const;
+export type LogLevel = (typeof logLevels)[number];
+
+export function logIndex(level: LogLevel, tenant?: string): string {
+  return tenant === undefined ? `logs:${level}` : `logs:${level}:${tenant}`;
+}
+
 export function runQuery(tenant: string, filter: RunFilter): Omit<IndexQuery, 'limit'> {
-  const fields = Object.entries({ a: filter.agent, t: filter.traceId, u: filter.userId });
   return {
     indexes: (filter.status ? [filter.status] : runStatuses).map((status) => indexName(tenant, status)),
     keepMs: unfinishedKeepMs,
-    containing: fields.flatMap(([name, value]) => (value === undefined ? [] : [field(name, value)])),
+    containing: filterFields(filter),
     key: filter.sessionId === undefined ? undefined : sessionKey(tenant, filter.sessionId),
   };
 }

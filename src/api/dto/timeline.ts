@@ -1,4 +1,5 @@
 import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
+import type { TimelineView } from '../../insights/timeline.js';
 import { Amount, Count, Flag, FreeForm, ListOf, MaskedFields, OptionalText, Text, TextOrNull, Time } from './fields.js';
 import { RunDto, UsageDto } from './replies.js';
 
@@ -15,7 +16,7 @@ class PromptTokensDto {
 }
 
 @ApiSchema({ name: 'TimelineStep', description: 'A field that does not apply is left out.' })
-class TimelineStepDto {
+class TimelineStepDto implements Omit<TimelineView['steps'][number], 'kind'> {
   @Text() id!: string;
   @OptionalText('The stage or the tool call that it is part of.') parent_id?: string;
   @Count('0 without a parent.') depth!: number;
@@ -25,7 +26,9 @@ class TimelineStepDto {
   @Text() agent!: string;
   @Amount('From the creation of the run.') start_ms!: number;
   @Amount() duration_ms!: number;
-  @Text("`ok`, `error`, `running`, `skipped`, `rejected` (a draft), or a tool call's or an approval's status.")
+  @Text(
+    "`ok`, `error`, `running`, `pending`, `skipped`, `rejected` (a draft), or a tool call's or an approval's status.",
+  )
   status!: string;
   @OptionalText('What a stage was asked.') input?: string;
   @OptionalText('What a model or a stage said.') text?: string;
@@ -40,7 +43,7 @@ class TimelineStepDto {
 }
 
 @ApiSchema({ name: 'Timeline' })
-export class TimelineDto {
+export class TimelineDto implements Omit<TimelineView, 'run' | 'steps'> {
   @ApiProperty({ type: RunDto }) run!: RunDto;
   @Text() question!: string;
   @Amount('Until it finished, or until now.') duration_ms!: number;

@@ -53,13 +53,21 @@ export class ErrorFilter implements ExceptionFilter {
     return envelope(trace.traceId, error);
   }
 
-  private log(error: GatewayError, { trace, incoming: { method, url = '' } }: Exchange): void {
+  private log(error: GatewayError, { trace, principal, incoming: { method, url = '' } }: Exchange): void {
     const { logger } = this.gateway;
     const { status, message } = error;
     // Other messages can quote the request.
     const reason = [401, 403, 429, 503].includes(status) ? message : undefined;
     const path = url.split('?', 1)[0]?.slice(0, maxLoggedPath);
-    const fields = { trace_id: trace.traceId, method, path, status, error: error.error, reason };
+    const fields = {
+      trace_id: trace.traceId,
+      tenant: principal?.tenant,
+      method,
+      path,
+      status,
+      error: error.error,
+      reason,
+    };
     if (status === 500) logger.error({ ...fields, err: error }, 'request failed');
     else if (error.error === 'auth_unavailable') logger.warn({ ...fields, err: error }, 'no JWKS');
     else logger.info(fields, 'request refused');

@@ -80,7 +80,7 @@ export class Connection {
   }
 
   logFields({ span }: UpstreamCall): Record<string, unknown> {
-    return { trace_id: span?.traceId, model: this.name };
+    return { trace_id: span?.traceId, run_id: span?.scope.runId, model: this.name };
   }
 
   close(): Promise<void> {

@@ -53,7 +53,7 @@ export async function callAgent(gateway: AgentGateway, exchange: Exchange, call:
     return resultOf(replyOf(await runs.ask(query, attendance)), query);
   } catch (thrown) {
     const error = GatewayError.from(thrown);
-    const fields = { trace_id: traceId, error: error.error };
+    const fields = { trace_id: traceId, tenant: exchange.principal?.tenant, error: error.error };
     if (error.status === 500 && !(error instanceof RunError)) logger.error({ ...fields, err: error }, 'request failed');
     else if (!(error instanceof RunError)) logger.info(fields, 'request refused');
     return failureOf(error, traceId);

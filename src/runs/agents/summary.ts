@@ -48,7 +48,7 @@ function transcriptOf(messages: readonly Message[], tokens: number): string {
 }
 
 /** What the window has left for history. */
-function roomOf(agent: RunnableAgent): number {
+export function roomOf(agent: RunnableAgent): number {
   const { contextWindow } = agent.model;
   return contextWindow - fixedTokens(agent) - Math.min(agent.limits.maxOutputTokens ?? 0, contextWindow / 2);
 }

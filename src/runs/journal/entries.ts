@@ -173,6 +173,11 @@ export function stageOf(step: string): string | undefined {
   return end < 0 ? undefined : step.slice(0, end);
 }
 
+/** What a step shares with those beside it: `''`, or its stage and a slash. */
+export function pathOf(step: string): string {
+  return step.slice(0, step.lastIndexOf('/') + 1);
+}
+
 /** Part of the conversation between the user and the run's own agent, and not of a stage's work. */
 export function isConversation(entry: Entry): boolean {
   if (entry.kind === 'result' && entry.briefing) return false;

@@ -19,7 +19,7 @@ export const noHistory: History = { messages: [], tokens: 0 };
 /** By a run's question, the history before it. The next turn takes it over and adds one turn. */
 const known = new WeakMap<Entry, History & { readonly logStart: number }>();
 
-export function historyBefore(session: Session, run: Run): History {
+export function historyBefore(session: Session, run: Pick<Run, 'from'>): History {
   const { log, record } = session;
   const { logStart = 0 } = record;
   const end = (run.from ?? record.length) - logStart;

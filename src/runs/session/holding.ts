@@ -1,7 +1,8 @@
+import type { ErrorName } from '../../core/errors.js';
 import type { Entry } from '../journal/entries.js';
 import { type Change, type Moment, unchanged, withRecord, withRun } from './change.js';
 import { openPauses, type Run, type SessionRecord } from './record.js';
-import { append, cancellation, canContinue, end, leaseEnd, requeue } from './turns.js';
+import { append, cancellation, canContinue, end, leaseEnd, requeue, withWait } from './turns.js';
 
 export class LeaseLost extends Error {
   constructor() {
@@ -25,7 +26,7 @@ export type Ending =
   | { readonly status: 'cancelled' }
   | { readonly status: 'waiting' }
   /** Handed back, to be continued at `wakeAt`. */
-  | { readonly status: 'queued'; readonly wakeAt: number };
+  | { readonly status: 'queued'; readonly wakeAt: number; readonly error?: ErrorName };
 
 function stored(record: SessionRecord, progress: Progress): { change: Change; run: Run } {
   const change = append(unchanged(record), record.length === progress.position ? progress.entries : []);
@@ -60,7 +61,10 @@ export function release(
     return end(change, run.id, { ...cancellation(run.cancel ?? 'requested'), replied }, now);
   }
   const timed = withRun(change, run.id, { elapsedMs: progress.elapsedMs });
-  if (ending.status === 'queued') return requeue(timed, run, ending.wakeAt);
+  if (ending.status === 'queued') {
+    const waits = withWait(run, { for: ending.error ? 'retry' : 'recovery', from: now, error: ending.error });
+    return requeue(withRun(timed, run.id, { waits }), run, ending.wakeAt);
+  }
   // A decision can arrive while the calls beside it are still running.
   if (canContinue(run)) return requeue(timed, run, now);
   if (record.runs.some((later) => later.supersede))

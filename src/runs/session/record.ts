@@ -21,6 +21,16 @@ export interface Pause {
   readonly done?: boolean;
 }
 
+/** A time in which nobody ran a run, and that its journal does not show. */
+export interface Wait {
+  readonly for: 'turn' | 'retry' | 'recovery';
+  /** Absent when a replica died, since nobody knows when. */
+  readonly from?: number;
+  readonly until?: number;
+  /** What had ended the attempt before it. */
+  readonly error?: ErrorName;
+}
+
 export interface Run {
   readonly id: string;
   readonly agent: string;
@@ -52,6 +62,8 @@ export interface Run {
   /** A write that has started and has no result. */
   readonly writing?: { readonly step: string; readonly tool: string; readonly timeoutMs: number };
   readonly pauses?: readonly Pause[];
+  /** The latest few. */
+  readonly waits?: readonly Wait[];
   /** Why it is to stop, or has. `left`: its stream's reader went away. */
   readonly cancel?: 'requested' | 'superseded' | 'left';
   /** Its caller got a reply, so the same words after it has ended are a new turn. */

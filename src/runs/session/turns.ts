@@ -1,12 +1,13 @@
 import { resultOf } from '../../core/messages.js';
 import { type Entry, type FailureEntry, isPause, type QuestionEntry } from '../journal/entries.js';
 import { type Change, documentNames, hasLiveLease, type Moment, withDocument, withRecord, withRun } from './change.js';
-import { openPauses, type Pause, type Run, type SessionRecord } from './record.js';
+import { openPauses, type Pause, type Run, type SessionRecord, type Wait } from './record.js';
 
 /** How long a waiting caller has to start its own run before the sweeper does. */
 const handOverMs = 1000;
 /** How long the lease outlasts a write's time-out. */
 const writeMarginMs = 2000;
+const maxWaits = 10;
 
 export function leaseEnd(run: Run, { now, leaseMs }: Moment): number {
   return now + Math.max(leaseMs, run.writing ? run.writing.timeoutMs + writeMarginMs : 0);
@@ -25,6 +26,7 @@ export function take(change: Change, moment: Moment, question?: QuestionEntry): 
     wakeAt: undefined,
     writing: undefined,
     supersede: undefined,
+    waits: question ? undefined : waitsUntil(change.record, head, moment.now),
   };
   const lease = { ...moment.offer, until: moment.now + moment.leaseMs };
   const taken = withRecord(change, { runs: [run, ...rest], lease, doubts: doubtsAfter(change.record, head) });
@@ -32,6 +34,15 @@ export function take(change: Change, moment: Moment, question?: QuestionEntry): 
   if (question) return append(taken, [question]);
   const name = documentNames.question(head.id);
   return append(withDocument(taken, name, null), [moment.document(name) as QuestionEntry]);
+}
+
+export function withWait({ waits = [] }: Run, wait: Wait): readonly Wait[] {
+  return [...waits, wait].slice(-maxWaits);
+}
+
+function waitsUntil({ lease }: SessionRecord, run: Run, until: number): Run['waits'] {
+  if (run.from === undefined) return [{ for: 'turn', from: run.createdAt, until }];
+  return lease ? withWait(run, { for: 'recovery', until }) : run.waits?.map((wait) => ({ until, ...wait }));
 }
 
 /** Lets go of the lease, if any, and leaves the first run to be taken at `wakeAt`. */
@@ -144,8 +155,10 @@ export function isResumable({ runs, latest }: SessionRecord, run: Run): boolean 
 
 export function resume(change: Change, run: Run): Change {
   const ending = { finishedAt: undefined, to: undefined, error: undefined, cancel: undefined, deferredTo: undefined };
+  const error = run.degraded ? 'upstream_unavailable' : run.error?.name;
+  const waits = withWait(run, { for: 'retry', from: run.finishedAt, error });
   return withRecord(change, {
-    runs: [{ ...run, ...ending, resumable: undefined, degraded: undefined, status: 'queued' }],
+    runs: [{ ...run, ...ending, waits, resumable: undefined, degraded: undefined, status: 'queued' }],
   });
 }
 

@@ -1,0 +1,131 @@
+import { type EndSpan, Span, type SpanOutcome, type Tracer } from '../core/tracing.js';
+
+/** The upper bounds of a histogram's buckets. One more holds the rest. */
+export const boundsMs = [5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000];
+
+/** Where each sum stands in a row. The histogram comes last. */
+export const column = { calls: 0, errors: 1, input: 2, output: 3, cost: 4, ms: 5, histogram: 6 } as const;
+
+/** Where a run's time goes. While several are under way, the first of them counts. Also the columns of `spent`. */
+export const activities = ['retrieval', 'model', 'tool', 'other'] as const;
+
+export type Kind = 'run' | 'model' | 'embedding' | 'first_token' | 'tool' | 'retrieval' | 'spent';
+export type Row = number[];
+/** By agent, kind and name, with tabs between them. */
+export type Rows = Record<string, Row>;
+
+const ignore: EndSpan = () => undefined;
+const other = activities.indexOf('other');
+
+export function addRow(total: Row, more: readonly number[]): Row {
+  for (const [position, amount] of more.entries()) total[position] = (total[position] ?? 0) + amount;
+  return total;
+}
+
+function within<Value>(map: Map<string, Value>, key: string, make: () => Value): Value {
+  let value = map.get(key);
+  if (value === undefined) map.set(key, (value = make()));
+  return value;
+}
+
+const newMap = <Value>(): Map<string, Value> => new Map();
+const newRow = (): Row => Array<number>(column.histogram + boundsMs.length + 1).fill(0);
+const increase = (row: Row, position: number, amount = 0): void => void (row[position] = (row[position] ?? 0) + amount);
+
+/** One attempt at a run, whose time is shared out among the activities. */
+class Attempt {
+  readonly spent = activities.map(() => 0);
+  private readonly open = [0, 0, 0, 1];
+
+  constructor(
+    readonly tenant: string,
+    readonly agent: string,
+    private since: number,
+  ) {}
+
+  change(activity: number, by: number, now: number): void {
+    increase(this.spent, this.open.findIndex(Boolean), now - this.since);
+    increase(this.open, activity, by);
+    this.since = now;
+  }
+}
+
+/** Adds up spans in memory, under the agent that was asked. Tokens count only at model calls, and so only once. */
+export class Tally implements Tracer {
+  private tenants = new Map<string, Map<string, Map<string, Map<string, Row>>>>();
+  private readonly attempts = new Map<string, Attempt>();
+
+  start({ operation, scope, parent }: Span): EndSpan {
+    const { kind } = operation;
+    if (kind === 'format') return ignore;
+    if (kind === 'agent') return parent instanceof Span ? ignore : this.startRun(scope);
+    const startedAt = performance.now();
+    const attempt = this.attempts.get(scope.runId);
+    const activity = activities.indexOf(kind);
+    attempt?.change(activity, 1, startedAt);
+    return (outcome) => {
+      const now = performance.now();
+      const owner = attempt ?? scope;
+      attempt?.change(activity, -1, now);
+      if (kind !== 'model')
+        return void this.count(owner, kind, kind === 'tool' ? operation.tool : '', now - startedAt, outcome);
+      const { usage, firstTokenMs } = outcome;
+      const row = this.count(owner, operation.task ? 'embedding' : kind, operation.model, now - startedAt, outcome);
+      increase(row, column.input, usage?.inputTokens);
+      increase(row, column.output, usage?.outputTokens);
+      increase(row, column.cost, usage?.cost);
+      if (firstTokenMs !== undefined) this.count(owner, 'first_token', '', firstTokenMs, {});
+    };
+  }
+
+  /** By tenant, how many runs are under way. */
+  running(): [tenant: string, count: number][] {
+    const counts = new Map<string, number>();
+    for (const { tenant } of this.attempts.values()) counts.set(tenant, (counts.get(tenant) ?? 0) + 1);
+    return [...counts];
+  }
+
+  /** By tenant, what was added since the last time. */
+  *take(): Iterable<[tenant: string, rows: Rows]> {
+    const { tenants } = this;
+    this.tenants = new Map();
+    for (const [tenant, agents] of tenants) {
+      const rows: Rows = {};
+      for (const [agent, kinds] of agents) {
+        for (const [kind, names] of kinds) for (const [name, row] of names) rows[`${agent}\t${kind}\t${name}`] = row;
+      }
+      yield [tenant, rows];
+    }
+  }
+
+  private startRun({ tenant, agent, runId }: Span['scope']): EndSpan {
+    const startedAt = performance.now();
+    const attempt = new Attempt(tenant, agent, startedAt);
+    this.attempts.set(runId, attempt);
+    return (outcome) => {
+      const now = performance.now();
+      if (this.attempts.get(runId) === attempt) this.attempts.delete(runId);
+      attempt.change(other, 0, now);
+      addRow(this.row(attempt, 'spent', ''), attempt.spent);
+      // A run that waits, or was handed over, is counted when a later attempt ends it.
+      const { status } = outcome;
+      if (status === 'completed' || status === 'failed' || status === 'cancelled')
+        this.count(attempt, 'run', '', now - startedAt, outcome);
+    };
+  }
+
+  private count(owner: Pick<Attempt, 'tenant' | 'agent'>, kind: Kind, name: string, ms: number, end: SpanOutcome): Row {
+    const row = this.row(owner, kind, name);
+    let bucket = 0;
+    while (ms > (boundsMs[bucket] ?? Infinity)) bucket++;
+    increase(row, column.calls, 1);
+    increase(row, column.ms, ms);
+    increase(row, column.histogram + bucket, 1);
+    if (end.error !== undefined && end.error !== 'run_cancelled') increase(row, column.errors, 1);
+    return row;
+  }
+
+  private row({ tenant, agent }: Pick<Attempt, 'tenant' | 'agent'>, kind: Kind, name: string): Row {
+    return within(within(within(within(this.tenants, tenant, newMap), agent, newMap), kind, newMap), name, newRow);
+  }
+}
