@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { stringifyJson } from '../core/json.js';
 import type { Logger } from '../core/logger.js';
 import { randomHex } from '../core/random.js';
-import { describeError } from '../observability/logger.js';
+import { describeError, type LoggedError } from '../observability/logger.js';
 import type { Mask } from '../observability/masking.js';
 import { keyOf } from '../runs/ids.js';
 import type { RunReader } from '../runs/reader.js';
@@ -41,6 +41,13 @@ export const runLogName = (runId: string): string => `log:${runId.slice(-12)}`;
 
 const cut = (text: string, length = maxTextLength): string => text.slice(0, length).toWellFormed();
 const textIn = (value: unknown): string | undefined => (typeof value === 'string' ? cut(value) : undefined);
+
+/** The causes come before the stack, which is what a long line loses. */
+function errorText(error: LoggedError): string {
+  const chain = ({ type, message = '', cause, errors = [] }: LoggedError): string =>
+    [`${type}: ${message}`, ...[cause ?? [], errors].flat().map(chain)].join('\nCaused by ');
+  return [chain(error), ...(error.stack?.match(/^ +at .*/gm) ?? [])].join('\n');
+}
 
 /** Keeps a copy of what is logged, and stores it in batches. It never logs, so it cannot feed itself. */
 export class LogBook {
@@ -101,7 +108,7 @@ export class LogBook {
         run_id: textIn(runId),
         session_id: textIn(sessionId),
         agent: textIn(agent),
-        fields: { ...rest, err: err === undefined ? err : describeError(err) },
+        fields: { ...rest, err: err === undefined ? err : errorText(describeError(err)) },
       });
       const json = stringifyJson(line.fields);
       const fields = json.length > maxFieldsLength ? { cut: cut(json, maxFieldsLength) } : line.fields;

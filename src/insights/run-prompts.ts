@@ -26,7 +26,9 @@ const maxHistorySize = 2_000_000;
 /** The earlier turns as this run was sent them: from the summary that it had, and no later one. */
 export async function historyOf(store: Store, { record, run, entries }: RunState): Promise<Parts> {
   const [question] = entries;
-  if (question?.kind === 'question' && question.history) return historyParts(messagesOf(question.history, run.agent));
+  if (question?.kind !== 'question') return {};
+  const given = question.history ? messagesOf(question.history, run.agent) : question.rehearsal?.earlier;
+  if (given) return historyParts(given);
   const key = keyOf(run.id);
   let log = [...entries];
   let [start, size] = [run.from ?? 0, 0];

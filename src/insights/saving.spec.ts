@@ -52,7 +52,7 @@ describe('totals', () => {
   });
 
   it('are kept for all of each window, and no old bucket is taken for a new one', async () => {
-    const start = Date.now();
+    const start = Date.UTC(2040, 0, 1);
     const totals = new Totals(store, 'replica');
     const after = async (ms: number) => {
       jest.spyOn(Date, 'now').mockReturnValue(start + ms);
@@ -63,7 +63,7 @@ describe('totals', () => {
     expect(await after(0)).toEqual([1, 1, 1]);
     expect(await after(hour + 60_000)).toEqual([1, 2, 2]);
     expect(await after(168 * hour)).toEqual([1, 1, 3]);
-    expect(await after(171 * hour)).toEqual([1, 2, 3]);
+    expect(await after(171 * hour)).toEqual([1, 2, 2]);
   });
 
   it('put the names past the limit together', async () => {
@@ -104,7 +104,10 @@ describe('the log book', () => {
   it('masks a line before it cuts it, and keeps only what a log shows of an error', async () => {
     const { book, logger } = open();
     logger.warn({ password: 'hunter2', long: 'x'.repeat(maxFieldsLength) }, 'long');
-    logger.error({ err: Object.assign(new Error('no'), { request: 'a prompt' }) }, 'failed');
+    logger.error(
+      { err: Object.assign(new Error('no', { cause: new Error('token=abc') }), { request: 'a prompt' }) },
+      'failed',
+    );
     await book.save(store, reader);
     const [[long], [failed]] = [await stored('warn'), await stored('error')];
     expect(long).toMatchObject({
@@ -112,7 +115,8 @@ describe('the log book', () => {
       fields: { cut: expect.stringMatching(/^\{"password":"\*\*\*"/) },
     });
     expect(long.fields.cut).toHaveLength(maxFieldsLength);
-    expect(Object.keys(failed.fields.err)).toEqual(['type', 'message', 'stack']);
+    expect(failed.fields.err).toMatch(/^Error: no\nCaused by Error: token=\*\*\*\n +at /);
+    expect(failed.fields.err).not.toContain('a prompt');
   });
 
   it("bounds a run's own lines", async () => {

@@ -61,7 +61,7 @@ export function listSessions(
   });
 }
 
-/** Thinking is left out, as it is from a later turn's request. */
+/** Without thinking, which few upstreams are sent back. */
 function contentOf({ blocks }: Message): string {
   const textOf = (block: Block): string =>
     block.type === 'tool_call' ? `${block.name}(${block.arguments})` : block.type === 'thinking' ? '' : block.text;

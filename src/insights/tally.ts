@@ -13,6 +13,7 @@ export type Kind = 'run' | 'model' | 'embedding' | 'first_token' | 'tool' | 'ret
 export type Row = number[];
 /** By agent, kind and name, with tabs between them. */
 export type Rows = Record<string, Row>;
+type Kinds = Map<string, Map<string, Row>>;
 
 const ignore: EndSpan = () => undefined;
 const other = activities.indexOf('other');
@@ -52,7 +53,7 @@ class Attempt {
 
 /** Adds up spans in memory, under the agent that was asked. Tokens count only at model calls, and so only once. */
 export class Tally implements Tracer {
-  private tenants = new Map<string, Map<string, Map<string, Map<string, Row>>>>();
+  private tenants = new Map<string, Map<string, Kinds>>();
   private readonly attempts = new Map<string, Attempt>();
 
   start({ operation, scope, parent }: Span): EndSpan {
@@ -126,6 +127,8 @@ export class Tally implements Tracer {
   }
 
   private row({ tenant, agent }: Pick<Attempt, 'tenant' | 'agent'>, kind: Kind, name: string): Row {
-    return within(within(within(within(this.tenants, tenant, newMap), agent, newMap), kind, newMap), name, newRow);
+    const agents = within(this.tenants, tenant, newMap<Kinds>);
+    const kinds = within(agents, agent, newMap<Map<string, Row>>);
+    return within(within(kinds, kind, newMap<Row>), name, newRow);
   }
 }

@@ -2,7 +2,7 @@ import { type DestinationStream, pino } from 'pino';
 import type { Logger } from '../core/logger.js';
 import { LogOutput } from './log-output.js';
 
-interface LoggedError {
+export interface LoggedError {
   readonly type: string;
   readonly message?: string;
   readonly stack?: string;

@@ -39,14 +39,14 @@ describe.each(stores)('on the $name store', (store) => {
     shop.script({ status: 500 });
     const { run_id } = (await shop.gateway.query({ content: 'Hello' })).data;
     expect(await lines(shop.gateway, `run_id=${run_id}`)).toMatchObject([
-      { message: 'run finished', fields: { status: 'failed', err: { type: 'GatewayError' } } },
+      { message: 'run finished', fields: { status: 'failed', err: expect.stringContaining('500') } },
       { fields: { model: 'main', error: 'upstream_unavailable' } },
     ]);
   });
 
   it("leads from a refused request's trace id to its line, for its own tenant alone", async () => {
     const keys = ['acme', 'globex', 'default'].map((tenant) => ({ key: tenant, tenant, roles: everyRole }));
-    const limits = { per_tenant: { requests_per_minute: 1 } };
+    const limits = { per_tenant: { rate: { requests: 1, per: '1h' } } };
     const gateway = await startShop({ config: { auth: { keys }, limits }, env: await store.env() });
     const acme = as(gateway, 'acme');
     const seenBy = async ({ body }: any) => {

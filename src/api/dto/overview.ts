@@ -91,7 +91,7 @@ export class OverviewDto {
   @Text() window!: string;
   @Count() bucket_seconds!: number;
   @ListOf(String, 'When each bucket starts, oldest first. The last is still filling.') times!: string[];
-  @ApiProperty({ type: SeriesDto, description: 'All runs together.' }) runs!: SeriesDto;
+  @ApiProperty({ type: SeriesDto }) runs!: SeriesDto;
   @ListOf(SeriesDto, "Runs, by the agent that was asked. Its tokens include its sub-agents'.") agents!: SeriesDto[];
   @ListOf(SeriesDto, 'Model calls.') models!: SeriesDto[];
   @ListOf(SeriesDto, 'Tool calls.') tools!: SeriesDto[];

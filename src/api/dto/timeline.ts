@@ -37,7 +37,7 @@ class TimelineStepDto implements Omit<TimelineView['steps'][number], 'kind'> {
   @OptionalText() result?: string;
   @OptionalText() error?: string;
   @OptionalText('Who ended a wait for an approval.') decided_by?: string;
-  @ApiPropertyOptional({ type: UsageDto, description: "A stage's includes its steps'." }) usage?: UsageDto;
+  @ApiPropertyOptional({ type: UsageDto }) usage?: UsageDto;
   @ApiPropertyOptional({ type: PromptTokensDto }) prompt?: PromptTokensDto;
   @MaskedFields() masked!: string[];
 }

@@ -8,6 +8,7 @@ import { Exchange } from './exchange.js';
 import { bodyTooLarge, notJson } from './json-body.js';
 
 const maxLoggedPath = 200;
+const bodyRefusals = [400, 413, 415];
 const namesByStatus: Partial<Record<number, ErrorName>> = {
   401: 'unauthorized',
   403: 'forbidden',
@@ -36,7 +37,8 @@ export class ErrorFilter implements ExceptionFilter {
     const { reply, outgoing, stream } = exchange;
     const error = toGatewayError(thrown);
     const { status, retryAfterMs = 1000 } = error;
-    if (!(error instanceof RunError)) this.log(error, exchange);
+    if (!exchange.principal && bodyRefusals.includes(status)) void this.logAsSender(error, exchange);
+    else if (!(error instanceof RunError)) this.log(error, exchange, exchange.principal?.tenant);
     this.gateway.metrics.refused(error.error);
     // A client that is still sending its body would not come to read the refusal.
     exchange.incoming.resume();
@@ -53,7 +55,13 @@ export class ErrorFilter implements ExceptionFilter {
     return envelope(trace.traceId, error);
   }
 
-  private log(error: GatewayError, { trace, principal, incoming: { method, url = '' } }: Exchange): void {
+  /** A body can be refused before the guard has said whose it is, and only that tenant's admins are shown the line. */
+  private async logAsSender(error: GatewayError, exchange: Exchange): Promise<void> {
+    const tenantOf = async (): Promise<string> => (await this.gateway.credentials.ofRequest(exchange.incoming)).tenant;
+    this.log(error, exchange, await tenantOf().catch(() => undefined));
+  }
+
+  private log(error: GatewayError, { trace, incoming: { method, url = '' } }: Exchange, tenant?: string): void {
     const { logger } = this.gateway;
     const { status, message } = error;
     // Other messages can quote the request.
@@ -61,7 +69,7 @@ export class ErrorFilter implements ExceptionFilter {
     const path = url.split('?', 1)[0]?.slice(0, maxLoggedPath);
     const fields = {
       trace_id: trace.traceId,
-      tenant: principal?.tenant,
+      tenant,
       method,
       path,
       status,
