@@ -32,10 +32,10 @@ const levelsOf = ({ level }: LogFilter): LogLevel[] =>
 
 /** The line of a run that went well, which is not stored. */
 function finishedLine(state?: RunState): LogLine[] {
-  if (state?.run.status !== 'completed' || state.run.degraded) return [];
+  if (state?.run.status !== 'completed') return [];
   const { run, entries } = state;
-  const { run_id, trace_id, session_id, agent, status, tool_calls: calls } = runView(state);
-  if (calls.some((call) => call.status === 'unknown')) return [];
+  const { run_id, trace_id, session_id, agent, status, degraded, tool_calls: calls } = runView(state);
+  if (degraded || calls.some((call) => call.status === 'unknown')) return [];
   const { createdAt, finishedAt = createdAt } = run;
   const fields = { status, total_ms: finishedAt - createdAt, tool_calls: calls.length, ...usageView(usageOf(entries)) };
   const line = { id: run_id, at: timeOf(finishedAt), level: 'info', message: finished } as const;

@@ -25,8 +25,8 @@ export function addParts(...all: readonly Parts[]): Parts {
   return Object.fromEntries(names.map((name) => [name, all.reduce((total, parts) => total + (parts[name] ?? 0), 0)]));
 }
 
-export function agentParts(agent: RunnableAgent, agents: Agents, instructions: string): Parts {
-  const { specs: tools } = catalogOf(agent, agents);
+export function agentParts(agent: RunnableAgent, agents: Agents, instructions: string, userId?: string): Parts {
+  const { specs: tools } = catalogOf(agent, agents, { userId });
   return {
     instructions: estimateTokens(instructions),
     tool_definitions: tools.length > 0 ? fixedTokens({ instructions: '', tools }) : 0,

@@ -4,7 +4,7 @@ import { estimateMessageTokens } from '../core/tokens.js';
 import { guidedInstructions, messagesOf } from '../runs/guidance.js';
 import { keyOf } from '../runs/ids.js';
 import { readEntry } from '../runs/journal/codec.js';
-import { type Entry, pathOf, type QuestionEntry } from '../runs/journal/entries.js';
+import { type Entry, pathOf, type QuestionEntry, type SummaryEntry } from '../runs/journal/entries.js';
 import { historyBefore } from '../runs/journal/history.js';
 import type { RunState } from '../runs/session/session.js';
 import type { Store } from '../store/store.js';
@@ -32,7 +32,7 @@ export async function historyOf(store: Store, { record, run, entries }: RunState
   const key = keyOf(run.id);
   let log = [...entries];
   let [start, size] = [run.from ?? 0, 0];
-  const summary = (): { upTo: number; text: string } | undefined => log.findLast((entry) => entry.kind === 'summary');
+  const summary = (): SummaryEntry | undefined => log.findLast((entry) => entry.kind === 'summary');
   while (start > (summary()?.upTo ?? 0) && size < maxHistorySize) {
     const texts = await store.readLog(key, Math.max(start - entriesPerRead, 0), start);
     if (texts.length === 0) return {};
@@ -56,7 +56,7 @@ interface Conversation {
 }
 
 /** What each model call's prompt was spent on. Instructions and tools are not stored, so they are today's. */
-export function promptsOf({ run, entries }: RunState, history: Parts, agents: Agents): Map<Entry, PromptView> {
+export function promptsOf({ record, run, entries }: RunState, history: Parts, agents: Agents): Map<Entry, PromptView> {
   const prompts = new Map<Entry, PromptView>();
   const conversations = new Map<string, Conversation>();
   const started = new Set<string>();
@@ -76,7 +76,8 @@ export function promptsOf({ run, entries }: RunState, history: Parts, agents: Ag
     if (entry.kind === 'reply' || entry.kind === 'draft') {
       const agent = agents.find(conversation.agent);
       const { instructions = '' } = agent?.versions.find(({ name }) => name === conversation.version) ?? agent ?? {};
-      const fixed = agent && !agent.custom && agentParts(agent, agents, guidedInstructions(instructions, guidance));
+      const fixed =
+        agent && !agent.custom && agentParts(agent, agents, guidedInstructions(instructions, guidance), record.userId);
       const alone = addParts(conversation.parts, fixed || {});
       const whole = conversation.delegated ? alone : addParts(alone, history);
       // A stage can be asked without the earlier turns, which only the size of its prompt tells.
@@ -85,8 +86,10 @@ export function promptsOf({ run, entries }: RunState, history: Parts, agents: Ag
       const unknown = fixed ? 0 : Math.max(entry.usage.inputTokens - totalOf(parts), 0);
       prompts.set(entry, promptView(addParts(parts, { instructions: unknown }), entry.usage));
     }
-    if (entry.kind === 'reply' || entry.kind === 'result')
-      conversation.parts = addParts(conversation.parts, messageParts(entry.message));
+    if (entry.kind !== 'reply' && entry.kind !== 'result') continue;
+    const found = entry.kind === 'result' && (entry.cites ?? entry.briefing);
+    const added = found ? { passages: estimateMessageTokens(entry.message) } : messageParts(entry.message);
+    conversation.parts = addParts(conversation.parts, added);
   }
   return prompts;
 }

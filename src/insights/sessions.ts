@@ -82,7 +82,7 @@ export async function contextOf({ store, mask, current }: Sources, viewer: Viewe
   // The last turn of a prompt is treated as the current one, so an empty question takes that place.
   const next: Message = { role: 'user', sender: 'user', receiver: name, blocks: [] };
   const messages = agent ? fitHistory([...whole, next], roomOf(agent)).slice(0, -1) : whole;
-  const fixed = agent ? agentParts(agent, agents, instructions ?? '') : {};
+  const fixed = agent ? agentParts(agent, agents, instructions ?? '', record.userId) : {};
   const memory = { instructions: instructions ?? null, summary: summary ?? null, state: record.state ?? {} };
   return {
     ...masked(mask, { session_id: id, agent: name, ...memory }),

@@ -3,7 +3,14 @@ import { stringifyJson } from '../core/json.js';
 import { type Call, callsAt } from '../core/loop.js';
 import { resultOf, textOf } from '../core/messages.js';
 import { missingResult } from '../runs/journal/calls.js';
-import { type DraftEntry, type Entry, type InputEntry, pathOf, type ReplyEntry } from '../runs/journal/entries.js';
+import {
+  type DraftEntry,
+  type Entry,
+  type InputEntry,
+  pathOf,
+  type ReplyEntry,
+  type StartEntry,
+} from '../runs/journal/entries.js';
 import { Journal } from '../runs/journal/journal.js';
 import { isFinished, type Wait } from '../runs/session/record.js';
 import type { RunState } from '../runs/session/session.js';
@@ -92,7 +99,8 @@ export class Waterfall {
     const name = step.slice(pathOf(step).length);
     if (kind === 'input') this.addStage(lane, entry, name);
     if (kind === 'reply' || kind === 'draft') this.addReply(lane, entry);
-    if (kind === 'summary' || kind === 'embedding') {
+    if (kind === 'start' && !this.calls.has(step)) this.addLookUp(lane, entry);
+    if ((kind === 'summary' && !entry.messages) || kind === 'embedding') {
       const [text, usage] = [kind === 'summary' ? entry.text : undefined, usageView(entry.usage)];
       const detail = { kind: 'model', name: kind, status: 'ok', text, usage } as const;
       this.add(lane, `${id}:${lane.parts.length}`, this.startOf(lane, at), at, detail);
@@ -153,6 +161,14 @@ export class Waterfall {
     for (const call of calls) this.addCall(lane, call, at);
   }
 
+  /** A call that no reply made: what an agent looks up before its first step. */
+  private addLookUp(lane: Lane, { step, tool, at }: StartEntry): void {
+    const block = { type: 'tool_call', id: step, name: tool, arguments: '' } as const;
+    const call: Call = { step, block, reply: { role: 'assistant', sender: lane.agent, receiver: tool, blocks: [] } };
+    lane.awaits = [...(lane.awaits ?? []), call];
+    this.addCall(lane, call, at);
+  }
+
   private addCall(lane: Lane, call: Call, askedAt: number): void {
     const { journal } = this;
     const { step, block } = call;
@@ -168,10 +184,10 @@ export class Waterfall {
     const result = message && resultOf(message);
     const from = start?.at ?? stored?.at ?? (pause ? (decision?.at ?? lane.to) : askedAt);
     const bar = this.add(lane, `tool:${step}`, from, stored?.at ?? (start ? lane.to : from), {
-      kind: 'tool',
+      kind: stored?.cites || !block.arguments ? 'retrieval' : 'tool',
       name: block.name,
       status: result?.status ?? (start ? 'running' : 'pending'),
-      arguments: block.arguments,
+      arguments: block.arguments || undefined,
       result: result?.text,
     });
     this.calls.set(step, bar);
