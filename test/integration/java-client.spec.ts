@@ -45,6 +45,8 @@ const model: Handler = async (body, _request, response) => {
       await gate(tag).opened;
       for (const content of ['\n\n', '你好 👋', '  data: b ']) response.write(chunk({ content }));
       return void response.end(chunk({}, 'stop') + event('[DONE]'));
+    case 'remember':
+      return results.length > 0 ? 'Done.' : { calls: [{ name: 'remember', arguments: { fact: 'Likes tea.' } }] };
     case 'long':
       return '好👋'.repeat(50_000);
     case 'judge':
@@ -85,9 +87,11 @@ describeWith(['javac', 'mvn'], 'the Java client', () => {
     const config = {
       models: { once: { ...main, retries: 0 }, twice: { ...main, retries: 1 } },
       tools: { refund },
+      knowledge: { policies: {} },
       agents: {
         orders: { model: 'once', instructions: 'Help.', tools: ['refund'] },
         persistent: { model: 'twice', instructions: 'Help.' },
+        librarian: { instructions: 'Help.', knowledge: ['policies'], retrieval: 'prefetch', long_term_memory: true },
         both: { pipeline: ['orders', 'persistent'] },
       },
     };
@@ -103,7 +107,7 @@ describeWith(['javac', 'mvn'], 'the Java client', () => {
   });
 
   it('passes its own tests, and those against the gateway', () => {
-    expect(build.passed).toEqual(['GatewayIT', 'RetryTest', 'SchemasTest', 'StreamIT', 'WebhookVerifierTest']);
+    expect(build.passed).toEqual(['GatewayIT', 'KnowledgeIT', 'RetryTest', 'SchemasTest', 'StreamIT', 'WebhookVerifierTest']);
     expect(upstream.violations).toEqual([]);
   });
 

@@ -57,7 +57,7 @@ public final class AgentGateway {
     String key = query.keyOrNew();
     Run run = ask(query.outputSchema(type).idempotencyKey(key));
     if (run.getStructured() != null) return run.getStructured(type);
-    String message = run.isDegraded() ? "The agent gave its fallback reply." : "The run is " + run.getStatus() + ".";
+    String message = run.isCompleted() ? "The agent gave its fallback reply." : "The run is " + run.getStatus() + ".";
     throw GatewayException.local(GatewayException.NO_STRUCTURED_OUTPUT, message, run, null).sentWith(key);
   }
 
@@ -138,6 +138,25 @@ public final class AgentGateway {
     }
   }
 
+  /** What agents remember of the user, the latest first. */
+  public List<Memory> listMemories(String userId) {
+    return call(null).send(() -> api.listMemories(owned(userId))).getItems();
+  }
+
+  /** Removes the user's memories, and all their sessions with their runs, approvals and media. It can be repeated. */
+  public Erasure eraseUser(String userId) {
+    return call(null).send(() -> api.eraseUser(owned(userId)));
+  }
+
+  public List<KnowledgeBase> listKnowledgeBases() {
+    return call(null).send(api::listKnowledgeBases).getItems();
+  }
+
+  /** The knowledge base of that name, to search it and to manage its documents. */
+  public Knowledge knowledge(String name) {
+    return new Knowledge(api, Ids.required(name, "name"), userId, () -> call(null));
+  }
+
   public Page<AuditEvent> listAuditEvents(Filter filter) {
     return call(null).send(() -> api.listAuditEvents(owned(filter)));
   }
@@ -154,6 +173,11 @@ public final class AgentGateway {
     if (userId == null) return query;
     if (query.userId() == null || query.userId().equals(userId)) return query.userId(userId);
     throw new IllegalArgumentException("The query and forUser name different users.");
+  }
+
+  private String owned(String named) {
+    if (userId == null || userId.equals(named)) return Ids.required(named, "userId");
+    throw new IllegalArgumentException("The call and forUser name different users.");
   }
 
   private Filter owned(Filter filter) {

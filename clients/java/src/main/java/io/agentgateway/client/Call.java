@@ -6,6 +6,7 @@ import java.util.Locale;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /** One logical call: its attempts, its pauses and its deadline. The only place that decides to try again. */
@@ -54,6 +55,18 @@ final class Call {
       // A turn that is queued behind an approval is reported at once.
       pause(askedAt + MIN_POLL_MILLIS - elapsedMillis());
       if (remainingMillis() <= 0) throw pastDeadline(null);
+    }
+  }
+
+  /** Repeats a read for as long as what it gives is pending. */
+  <T> T poll(Supplier<T> read, Predicate<T> pending) {
+    while (true) {
+      T value = send(read);
+      if (!pending.test(value)) return value;
+      progressed();
+      pause(MIN_POLL_MILLIS);
+      String message = "Still pending after " + deadline.toMillis() + " ms. The work goes on.";
+      if (remainingMillis() <= 0) throw GatewayException.local(GatewayException.DEADLINE_EXCEEDED, message, null, null);
     }
   }
 

@@ -12,6 +12,7 @@ import feign.codec.EncodeException;
 import java.io.IOException;
 import java.lang.reflect.Type;
 import java.time.Duration;
+import java.util.UUID;
 
 /** Writes requests, and takes replies out of the gateway's envelope. */
 final class Envelopes {
@@ -19,8 +20,14 @@ final class Envelopes {
 
   static void encode(Object body, Type type, RequestTemplate template) {
     try {
-      template.header("Content-Type", "application/json").body(Json.MAPPER.writeValueAsBytes(body), UTF_8);
-    } catch (JsonProcessingException error) {
+      if (body instanceof Document && ((Document) body).isFile()) {
+        String boundary = UUID.randomUUID().toString();
+        template.header("Content-Type", "multipart/form-data; boundary=" + boundary);
+        template.body(((Document) body).form(boundary), null);
+      } else {
+        template.header("Content-Type", "application/json").body(Json.MAPPER.writeValueAsBytes(body), UTF_8);
+      }
+    } catch (IOException error) {
       throw new EncodeException("The request cannot be written as JSON.", error);
     }
   }

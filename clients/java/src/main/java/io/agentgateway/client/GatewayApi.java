@@ -6,6 +6,8 @@ import feign.QueryMap;
 import feign.RequestLine;
 import io.agentgateway.client.Ids.AsKey;
 import io.agentgateway.client.Ids.InUrl;
+import java.util.List;
+import java.util.Map;
 
 /**
  * The gateway's native routes. Each call is one request, and returns the envelope's data. Build it with {@link
@@ -76,6 +78,40 @@ public interface GatewayApi {
   void deleteSession(
       @Param(value = "id", expander = InUrl.class) String sessionId,
       @Param(value = "user", expander = InUrl.class) String userId);
+
+  @RequestLine(value = "GET /user-data/{user}/memories", decodeSlash = false)
+  Page<Memory> listMemories(@Param(value = "user", expander = InUrl.class) String userId);
+
+  @RequestLine(value = "DELETE /user-data/{user}", decodeSlash = false)
+  Erasure eraseUser(@Param(value = "user", expander = InUrl.class) String userId);
+
+  @RequestLine("GET /knowledge")
+  Page<KnowledgeBase> listKnowledgeBases();
+
+  @RequestLine(value = "POST /knowledge/{name}/search", decodeSlash = false)
+  SearchResult search(@Param(value = "name", expander = InUrl.class) String knowledge, Search search);
+
+  @RequestLine(value = "PUT /knowledge/{name}/documents/{id}?async=true", decodeSlash = false)
+  StoredDocument submitDocument(
+      @Param(value = "name", expander = InUrl.class) String knowledge,
+      @Param(value = "id", expander = InUrl.class) String documentId,
+      Document document);
+
+  @RequestLine(value = "POST /knowledge/{name}/documents?async=true", decodeSlash = false)
+  Page<StoredDocument> submitDocuments(
+      @Param(value = "name", expander = InUrl.class) String knowledge, Map<String, List<Document>> documents);
+
+  @RequestLine(value = "GET /knowledge/{name}/documents/{id}?limit=1", decodeSlash = false)
+  StoredDocument getDocument(
+      @Param(value = "name", expander = InUrl.class) String knowledge,
+      @Param(value = "id", expander = InUrl.class) String documentId);
+
+  @RequestLine(value = "GET /knowledge/{name}/documents", decodeSlash = false)
+  Page<StoredDocument> listDocuments(
+      @Param(value = "name", expander = InUrl.class) String knowledge, @QueryMap Filter filter);
+
+  @RequestLine(value = "POST /knowledge/{name}/delete", decodeSlash = false)
+  void deleteDocuments(@Param(value = "name", expander = InUrl.class) String knowledge, Map<String, ?> which);
 
   @RequestLine(value = "GET /audit", decodeSlash = false)
   Page<AuditEvent> listAuditEvents(@QueryMap Filter filter);

@@ -1,6 +1,7 @@
 package io.agentgateway.client;
 
 import java.time.Duration;
+import java.util.Arrays;
 
 /** A call that failed, with the gateway's stable name for the error or one of the names below. */
 public final class GatewayException extends RuntimeException {
@@ -60,7 +61,7 @@ public final class GatewayException extends RuntimeException {
   /** Whether the same request, with the same key, may succeed later. */
   public boolean isRetryable() {
     int status = getStatus();
-    if (status == 0) return !NO_STRUCTURED_OUTPUT.equals(error);
+    if (status == 0) return Arrays.asList(CONNECTION_FAILED, DEADLINE_EXCEEDED, INTERRUPTED).contains(error);
     if (status == 429 || status == 503) return true;
     return HTTP_ERROR.equals(error) && (status == 408 || status == 502 || status == 504);
   }

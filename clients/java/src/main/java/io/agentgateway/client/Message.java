@@ -11,6 +11,7 @@ public final class Message {
   private String role;
   private String content;
   private List<Attachment> attachments = Collections.emptyList();
+  private List<Source> sources = Collections.emptyList();
   private String sender;
   private String receiver;
   private String stage;
@@ -26,6 +27,7 @@ public final class Message {
 
   public String getContent() { return content; }
   public List<Attachment> getAttachments() { return attachments; }
+  public List<Source> getSources() { return sources; }
   public String getSender() { return sender; }
   public String getReceiver() { return receiver; }
   public String getStage() { return stage; }

@@ -17,7 +17,7 @@ public final class Run {
   private String content;
   private Map<String, Object> structured;
   private List<Attachment> attachments = Collections.emptyList();
-  private List<Map<String, Object>> sources = Collections.emptyList();
+  private List<Source> sources = Collections.emptyList();
   private List<Stage> steps = Collections.emptyList();
   private String stopReason;
   private String instructionsVersion;
@@ -44,7 +44,7 @@ public final class Run {
 
   public Map<String, Object> getStructured() { return structured; }
   public List<Attachment> getAttachments() { return attachments; }
-  public List<Map<String, Object>> getSources() { return sources; }
+  public List<Source> getSources() { return sources; }
   public List<Stage> getSteps() { return steps; }
   public String getStopReason() { return stopReason; }
   public String getInstructionsVersion() { return instructionsVersion; }
@@ -59,7 +59,7 @@ public final class Run {
   public RunError getError() { return error; }
   public Usage getUsage() { return usage; }
 
-  /** The content is the agent's fallback reply. */
+  /** The content is the agent's fallback reply, or was made without some of its knowledge, memories or tools. */
   public boolean isDegraded() { return degraded; }
 
   public boolean isCompleted() { return "completed".equals(status); }
