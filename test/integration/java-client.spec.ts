@@ -107,7 +107,14 @@ describeWith(['javac', 'mvn'], 'the Java client', () => {
   });
 
   it('passes its own tests, and those against the gateway', () => {
-    expect(build.passed).toEqual(['GatewayIT', 'KnowledgeIT', 'RetryTest', 'SchemasTest', 'StreamIT', 'WebhookVerifierTest']);
+    expect(build.passed).toEqual([
+      'GatewayIT',
+      'KnowledgeIT',
+      'RetryTest',
+      'SchemasTest',
+      'StreamIT',
+      'WebhookVerifierTest',
+    ]);
     expect(upstream.violations).toEqual([]);
   });
 

@@ -1,4 +1,6 @@
-import { maxMemories } from '../../src/tools/knowledge/memory-tools.js';
+import { indexRuns, userQuery } from '../../src/runs/run-index.js';
+import { executeTool } from '../../src/tools/execute.js';
+import { maxMemories, memoryTools } from '../../src/tools/knowledge/memory-tools.js';
 import { as, everyRole, jwt, token } from '../access/harness.js';
 import { Gate } from '../support/backend.js';
 import { type Client, until } from '../support/client.js';
@@ -46,6 +48,8 @@ describe('long-term memory', () => {
       expect(await promptFor(other, 'Is Ann vegetarian?')).not.toContain('Ann is vegetarian');
     expect(toolNamesIn(upstream.requests.at(-1))).toEqual(['payout', 'refund']);
     expect((await ann.post('/knowledge/notes/search', { query: 'vegetarian' })).data.items).toEqual([]);
+    expect((await ann.post('/knowledge/_memory/search', { query: 'vegetarian' })).status).toBe(404);
+    expect((await ann.get('/knowledge/_memory/documents')).status).toBe(404);
     expect((await user().get('/knowledge')).text).not.toMatch(/memor/i);
     await gateway.close();
     const again = as(await start(), 'acme', 'ann');
@@ -121,26 +125,47 @@ describe.each(stores)('erasing a user on the $name store', (store) => {
     const gate = new Gate();
     const a = () => calls(['refund'], remember('Likes tea.'));
     const { ann, textsOf } = await remembering({ store, parts: { a, plain: 'A.' }, backend: () => gate.pass() });
-    const asking = ann.query({ content: 'Go.' });
+    const asking = ann.query({ session_id: 's', content: 'Go.' });
     await gate.reached;
+    const { run_id: queued } = (await ann.post('/agent/runs', { session_id: 's', content: 'Later.' })).data;
     const erasing = ann.delete('/user-data/ann');
-    const gone = new Promise((resolve) => setTimeout(resolve, 200));
-    await gone.then(gate.open);
+    // Both runs are told to stop in one commit, and the one that waits does so at once.
+    await until(async () => (await ann.get(`/runs/${queued}`)).data.status === 'cancelled');
+    gate.open();
     expect([(await erasing).data.sessions, (await asking).status === 200]).toEqual([1, false]);
     expect(await textsOf('ann')).toEqual([]);
   });
 });
 
-it('erasing waits for a memory that is being written', async () => {
+it('a run that stops waits for a memory that is being written', async () => {
   const gate = new Gate();
-  const { ann, call, textsOf } = await remembering(await slowEmbedding(gate));
-  const asking = call(ann, remember('Likes tea.'));
+  const { remember: tool } = memoryTools({ list: async () => [], put: gate.pass } as any, 1000);
+  const run = new AbortController();
+  const context: any = { tenant: 'acme', userId: 'ann' };
+  const writing = executeTool(tool, { fact: 'Likes tea.' }, context, { signal: run.signal, maxResultBytes: 1000 });
   await gate.reached;
-  const erasing = ann.delete('/user-data/ann');
-  await until(async () => (await ann.get('/runs')).data.items.length > 0);
+  run.abort();
   gate.open();
-  await Promise.all([asking, erasing]);
-  expect(await textsOf('ann')).toEqual([]);
+  expect((await writing).status).toBe('ok');
+});
+
+it('a session that a late retry keeps alive can be found for as long as it lives', () => {
+  const ttlMs = 3_600_000;
+  const indexedAfter = (ageMs: number) => {
+    const latest = { id: 'run', createdAt: Date.now() - ageMs };
+    const record: any = { tenant: 'acme', userId: 'ann', runs: [], latest };
+    const effects: any = { index: [] };
+    indexRuns(ttlMs)(record, { key: 'key', record } as any, { ended: [] } as any, effects);
+    return effects.index;
+  };
+  const { indexes, containing } = userQuery('acme', 'ann');
+  const [entry] = indexedAfter(ttlMs / 2);
+  expect([indexes.includes(entry.index), entry.member, entry.keepMs > ttlMs]).toEqual([
+    true,
+    `key${containing[0]}`,
+    true,
+  ]);
+  expect(indexedAfter(0)).toEqual([]);
 });
 
 it("a user's own token reaches only that user, and a key for some agents erases nobody", async () => {

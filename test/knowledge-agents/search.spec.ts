@@ -1,6 +1,9 @@
 import { readFileSync } from 'node:fs';
+import { jwt, token } from '../access/harness.js';
+import { startBackend } from '../support/backend.js';
+import { until } from '../support/client.js';
 import { stores } from '../support/stores.js';
-import { calls, inTurn, outage, refusalOf, toolsOf, using } from '../workflows/harness.js';
+import { calls, inTurn, kept, outage, refusalOf, toolsOf, using } from '../workflows/harness.js';
 import { found, idsOf, passage, searching, toolNamesIn, withRetrievers } from './harness.js';
 
 const sign = { media_type: 'image/png', data: readFileSync('test/media/sign.png', 'base64') };
@@ -220,6 +223,13 @@ describe('sources', () => {
     ]);
   });
 
+  it('go with a webhook', async () => {
+    const hook = kept(await startBackend());
+    const more = { webhooks: [{ url: hook.url, secret: 'a-secret-of-the-hook' }] };
+    await (await withRetrievers({ wiki: found(passage('w')) }, { more })).ask();
+    expect(idsOf((await until(() => hook.ledger[0])).args.data)).toEqual(['w']);
+  });
+
   it('do not go with a fallback reply', async () => {
     const agent = { retrieval: 'prefetch', fallback_reply: 'Busy.' };
     const { ask } = await withRetrievers({ wiki: found(passage('w')) }, { agent, parts: { a: outage } });
@@ -280,6 +290,17 @@ describe('an HTTP retriever', () => {
     ]);
     expect(searches).toMatchObject([{ headers: { 'x-user': 'ann' }, args: { top_k: 3 } }]);
   });
+});
+
+it("a user's own token searches directly only where an agent has no filter", async () => {
+  const agent = { knowledge: ['open', { name: 'own', bind: { owner: 'user_id' } }] };
+  const { gateway } = await withRetrievers(
+    { open: found(), own: found(), unused: found() },
+    { agent, more: { auth: { jwt } } },
+  );
+  const alice = gateway.with({ authorization: `Bearer ${token()}` });
+  const statusOf = async (name: string) => (await alice.post(`/knowledge/${name}/search`, { query: 'q' })).status;
+  expect(await Promise.all(['open', 'own', 'unused'].map(statusOf))).toEqual([200, 404, 404]);
 });
 
 describe('a base of the gateway', () => {
