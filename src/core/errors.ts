@@ -49,6 +49,7 @@ export const errorCodes = {
   upstream_busy: 50304,
   auth_unavailable: 50305,
   media_busy: 50306,
+  overloaded: 50307,
   knowledge_unavailable: 50310,
   run_timeout: 50401,
   search_timeout: 50410,

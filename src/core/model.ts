@@ -31,6 +31,8 @@ export interface ModelRequest {
   readonly signal: AbortSignal;
   /** When the run's time is up, in epoch milliseconds. */
   readonly deadline: number;
+  /** The run has had a reply or a result, so this call goes ahead of those of new runs. */
+  readonly underWay?: boolean;
   /** Present only when someone listens. */
   readonly emit?: (delta: Delta) => void;
   /** The parent of any span that the call opens. */

@@ -7,6 +7,7 @@ export interface UpstreamCall {
   readonly signal: AbortSignal;
   readonly deadline: number;
   readonly span?: Span;
+  readonly underWay?: boolean;
   /** Another model takes over if this one fails, so waiting for this one has a price. */
   readonly hasFallback?: boolean;
 }

@@ -1,4 +1,5 @@
 import { GatewayError } from '../core/errors.js';
+import type { Overload } from '../resilience/overload.js';
 import { abandon, ask, type AskServices } from './ask.js';
 import type { Attendance } from './attendance.js';
 import { digest, keyOf, readNumberedId, sessionKey } from './ids.js';
@@ -17,6 +18,7 @@ const cancelled = 'cancelled';
 
 export interface RunServices extends AskServices {
   readonly reader: RunReader;
+  readonly overload: Overload;
 }
 
 /** What callers can do to runs. Every protocol is a thin adapter over this. */
@@ -29,6 +31,9 @@ export class Runs {
   /** Resolves when the run has ended or needs a person, or when the caller stops waiting. */
   async ask(query: Query, attendance: Attendance): Promise<RunState> {
     if (this.closed) throw this.closed;
+    const { overload, executor } = this.services;
+    const refusal = query.rehearsed ? undefined : overload.refusal(executor.running);
+    if (refusal) throw refusal;
     return ask(this.services, query, attendance);
   }
 

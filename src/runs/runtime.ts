@@ -8,6 +8,7 @@ import type { Logger } from '../core/logger.js';
 import type { Tracer } from '../core/tracing.js';
 import type { MediaService } from '../media/media-service.js';
 import type { SafeguardVitals, Vitals } from '../resilience/vitals.js';
+import { Overload } from '../resilience/overload.js';
 import type { Jobs } from '../store/jobs.js';
 import type { Store } from '../store/store.js';
 import { auditing } from './audit-facts.js';
@@ -54,6 +55,7 @@ export class Runtime {
   private readonly webhooks: Webhooks;
   private readonly sweeper: Sweeper;
   private readonly jobs: Jobs;
+  private readonly overload = new Overload();
   private current: Reloadable;
 
   constructor(parts: RuntimeParts) {
@@ -85,6 +87,7 @@ export class Runtime {
       current,
       logger,
       quotas,
+      overload: this.overload,
       keyTtlMs: ttlMs,
     });
   }
@@ -112,6 +115,7 @@ export class Runtime {
     const deadline = Date.now() + timeoutMs;
     const message = 'This replica is shutting down. Retry with the same Idempotency-Key or session_id.';
     const error = (this.runs.closed = new GatewayError('shutting_down', message, { retryAfterMs: 1000 }));
+    this.overload.close();
     await Promise.all([this.sweeper.stop(), this.background.stop()]);
     while (!(this.executor.idle && this.follower.idle) && Date.now() < deadline) await sleep(25);
     const handedOver = this.executor.handOver(error);

@@ -46,6 +46,7 @@ export function thinker(scope: Scope, tools: readonly ToolSpec[], outputSchema?:
       present,
       signal,
       deadline,
+      underWay: journal.entries.some(({ kind }) => kind === 'reply' || kind === 'result'),
       emit,
       span,
     };

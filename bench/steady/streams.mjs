@@ -1,0 +1,49 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { rssMb } from '../usage.mjs';
+import { atRate, openStage } from './stage.mjs';
+
+async function peakMbDuring({ gateway }, work) {
+  let peak = 0;
+  const sampler = setInterval(() => (peak = Math.max(peak, rssMb(gateway.pid))), 100);
+  await work();
+  clearInterval(sampler);
+  return Math.round(peak);
+}
+
+/** 5,000 streams, opened within ten seconds, each with a tool call and then a word a second for 25 seconds. */
+export async function openStreams() {
+  const rows = [];
+  for (const store of ['redis', 'embedded']) {
+    const stage = await openStage({ store });
+    let [open, mostOpen, whole] = [0, 0, 0];
+    const peakMb = await peakMbDuring(stage, () =>
+      atRate(500, 10, async () => {
+        const { body } = await stage.send('/agent/stream', 'where is order 12345 words=25 pace=1000');
+        mostOpen = Math.max(mostOpen, ++open);
+        if (/run\.finished[^]*"status":"completed".*proof:1:shipped( word){24}/.test(await body.text())) whole++;
+        open--;
+      }),
+    );
+    rows.push({ Store: store, 'Open at once': mostOpen, 'Whole answers': whole, 'Peak MB (≤ 500)': peakMb });
+    await stage.close();
+  }
+  return rows;
+}
+
+/** Callers who ask for 500 KB and never read it, in waves. Memory must not grow from one wave to the next. */
+export async function slowReaders() {
+  const stage = await openStage();
+  const rows = [];
+  for (let wave = 1; wave <= 6; wave++) {
+    const peakMb = await peakMbDuring(stage, async () => {
+      await atRate(2, 10, async () => {
+        const { body } = await stage.send('/agent/stream', 'where is order 12345 words=100000');
+        body.on('error', () => undefined);
+      });
+      await sleep(5000);
+    });
+    rows.push({ 'Stalled readers so far': wave * 20, 'Peak MB': peakMb });
+  }
+  await stage.close();
+  return rows;
+}

@@ -1,0 +1,41 @@
+import { jest } from '@jest/globals';
+import { minRunsToShed, Overload } from './overload.js';
+
+let now: number;
+let overload: Overload;
+
+beforeEach(() => {
+  jest.useFakeTimers({ doNotFake: ['performance'] });
+  jest.spyOn(performance, 'now').mockImplementation(() => now);
+  now = 0;
+  overload = new Overload();
+});
+afterEach(() => {
+  jest.useRealTimers();
+  jest.restoreAllMocks();
+});
+
+function turnLoop(times: number, lateMs: number) {
+  for (let turn = 0; turn < times; turn++) {
+    now += 50 + lateMs;
+    jest.advanceTimersByTime(50);
+  }
+}
+
+const refusedOf100 = (running: number) =>
+  Array.from({ length: 100 }, () => overload.refusal(running)).filter(Boolean).length;
+
+describe('an overloaded replica', () => {
+  it('refuses new runs while its loop stays late, and takes them again afterwards', () => {
+    turnLoop(10, 500);
+    expect(overload.refusal(minRunsToShed)).toMatchObject({ error: 'overloaded', status: 503, retryAfterMs: 1000 });
+    expect([refusedOf100(minRunsToShed), refusedOf100(minRunsToShed - 1)]).toEqual([100, 0]);
+    turnLoop(10, 0);
+    expect(refusedOf100(5000)).toBe(0);
+  });
+
+  it('refuses nothing after one long stall', () => {
+    turnLoop(1, 10_000);
+    expect(refusedOf100(5000)).toBe(0);
+  });
+});

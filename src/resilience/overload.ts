@@ -1,0 +1,35 @@
+import { GatewayError } from '../core/errors.js';
+
+const sampleMs = 50;
+/** Refusals begin at the first delay of the event loop, and take every new run at the second. */
+const [lateMs, hopelessMs] = [100, 300];
+/** With fewer runs at work, it is not they that make the loop late. */
+export const minRunsToShed = 200;
+
+/** Turns new runs away while this process is too busy to finish those that it has. */
+export class Overload {
+  /** Made once, since it has to be cheap. */
+  private readonly error = new GatewayError('overloaded', 'This replica is overloaded. Try again, or add replicas.', {
+    retryAfterMs: 1000,
+  });
+  private readonly timer = setInterval(() => this.sample(), sampleMs).unref();
+  private sampledAt = performance.now();
+  /** Smoothed, so that one stall refuses nothing. */
+  private delayMs = 0;
+
+  refusal(running: number): GatewayError | undefined {
+    if (this.delayMs <= lateMs || running < minRunsToShed) return undefined;
+    return Math.random() < (this.delayMs - lateMs) / (hopelessMs - lateMs) ? this.error : undefined;
+  }
+
+  close(): void {
+    clearInterval(this.timer);
+  }
+
+  private sample(): void {
+    const now = performance.now();
+    const delayMs = Math.min(now - this.sampledAt - sampleMs, hopelessMs * 1.5);
+    this.delayMs += (delayMs - this.delayMs) / 5;
+    this.sampledAt = now;
+  }
+}
