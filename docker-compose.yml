@@ -104,9 +104,6 @@ services:
       - ./deploy/grafana/datasource.yml:/etc/grafana/provisioning/datasources/prometheus.yml:ro
       - ./deploy/grafana/dashboard.json:/etc/grafana/dashboard.json:ro
 
-secrets:
-  gateway-key: { environment: GATEWAY_API_KEY }
-
   # docker compose --profile knowledge up, with these in .env:
   #   POSTGRES_PASSWORD=<the output of openssl rand -hex 32>
   #   KNOWLEDGE_DATABASE_URL=postgres://gateway:${POSTGRES_PASSWORD}@postgres/gateway
@@ -125,6 +122,9 @@ secrets:
       test: pg_isready --host 127.0.0.1 --username gateway
       interval: 2s
       retries: 30
+
+secrets:
+  gateway-key: { environment: GATEWAY_API_KEY }
 
 volumes:
   postgres-data:
