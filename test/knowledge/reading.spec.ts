@@ -81,7 +81,11 @@ describe('a table', () => {
 });
 
 test.each([
-  ['a.json', String.raw`{"a": "\u9000\u6b3e \ud83d\ude00 \u0022 \\u9000"}`, String.raw`{"a": "退款 😀 \u0022 \\u9000"}`],
+  [
+    'a.json',
+    String.raw`{"a": "\u9000\u6b3e \ud83d\ude00 \u0022 \\u9000"}`,
+    String.raw`{"a": "退款 😀 \u0022 \\u9000"}`,
+  ],
   ['a.log', '\x1b[32mPaid\x1b[0m in full', 'Paid in full'],
   ['a.csv', 'Item,Fee\nCafé\0\0\0,5', '| Item | Fee |\n| Café | 5 |'],
   ['a.txt', 'Refund policy\0\nA week', 'Refund policy\nA week'],
@@ -103,6 +107,14 @@ describe('pages', () => {
       chunks: 2,
       unread: [{ page: 3, reason: expect.stringMatching(/OCR/) }],
     });
+  });
+
+  test('of Chinese prose keep a word whole across a line end', async () => {
+    const lines = ['退款政策', '顾客在收到商品之后七天内可以申请退', '货。'];
+    const page = lines.map((line, at) => typedChinese(line).replace('700', `${700 - 20 * at}`)).join('');
+    expect((await read({ bytes: await pdf([page]) })).texts).toEqual([
+      '退款政策\n顾客在收到商品之后七天内可以申请退货。',
+    ]);
   });
 
   test('of a TIFF file are all read', async () => {

@@ -31,10 +31,13 @@ export interface Step {
 
 const chunksPerStep = 64;
 
+/** A line of Chinese prose ends in the middle of a word, which a search would then miss. Short lines are titles or cells. */
+const unwrapped = (text: string): string => text.replace(/\n(?<=[^\s\0-~]{12}\p{sc=Han}\n)(?=\p{sc=Han})/gu, '');
+
 async function* pdfSteps(bytes: Buffer, input: StepsInput, figures?: Figures): AsyncGenerator<Step, undefined> {
   const { pdfPages } = await import('../../media/processing/documents/pdf.js');
   for await (const page of pdfPages(bytes, Infinity, input.skip + 1)) {
-    const chunks = [...split(page.text, input)].map((chunk) => ({ ...chunk, page: page.number }));
+    const chunks = [...split(unwrapped(page.text), input)].map((chunk) => ({ ...chunk, page: page.number }));
     const found = await figures?.collect(page.figures);
     yield { page: page.number, pages: page.count, chunks, unread: page.unread, ...found };
   }
@@ -54,7 +57,7 @@ async function* imageSteps(media: Media, input: StepsInput, figures?: Figures): 
             .toBuffer()
         : media.bytes;
     const text = await legibleText(await imageForOcr({ ...media, bytes }));
-    const chunks = [...split(text, input)];
+    const chunks = [...split(unwrapped(text), input)];
     if (pages === 1) yield { chunks, ...(await figures?.collect(() => Promise.resolve([bytes]))) };
     else {
       const unread = text ? undefined : 'OCR found no legible text';
