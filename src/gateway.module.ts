@@ -32,7 +32,11 @@ export class AgentGatewayModule {
   }
 }
 
-export function gatewayModule(options: AgentGatewayOptions, settings: () => Settings): DynamicModule {
+export function gatewayModule(
+  options: AgentGatewayOptions,
+  settings: () => Settings,
+  role?: Settings['role'],
+): DynamicModule {
   const controllers = [
     AgentController,
     RunsController,
@@ -52,9 +56,9 @@ export function gatewayModule(options: AgentGatewayOptions, settings: () => Sett
     global: true,
     imports: [DiscoveryModule, DrainModule],
     controllers: [
-      ...controllers,
+      ...(role === 'knowledge' ? [KnowledgeController] : controllers),
       ...(options.healthRoutes === false ? [] : [HealthController, MetricsController]),
-      ...(options.protocolRoutes === false
+      ...(options.protocolRoutes === false || role === 'knowledge'
         ? []
         : [OpenAiController, McpController, A2aController, AgentCardController]),
     ],

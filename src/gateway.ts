@@ -18,6 +18,8 @@ import { Generation } from './generation.js';
 import { Insights, newReplicaId } from './insights/insights.js';
 import { LogBook } from './insights/log-book.js';
 import { Tally } from './insights/tally.js';
+import type { EngineParts } from './knowledge/engine.js';
+import { KnowledgeHost } from './knowledge/host.js';
 import { memoriesIn } from './knowledge/memories.js';
 import type { Nacos } from './nacos/nacos.js';
 import {
@@ -78,6 +80,7 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
   private started?: Parts;
   private consumer?: Consumer;
   private nacos?: Nacos;
+  private knowledgeHost?: KnowledgeHost;
   private readonly resources: Resource[] = [];
 
   constructor(
@@ -167,6 +170,7 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
 
   /** Recovered runs start only now, when the services that their tools use are ready. */
   async onApplicationBootstrap(): Promise<void> {
+    if (this.settings.role === 'knowledge') return;
     this.parts.runtime.start();
     await this.consumeTasks();
     // An application context has no adapter.
@@ -179,6 +183,7 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
     if (this.nacos) await this.nacos.deregister();
     this.consumer?.stop();
     await this.started?.runtime.drain(this.settings.shutdownTimeoutMs);
+    await this.knowledgeHost?.drain();
   }
 
   async onApplicationShutdown(): Promise<void> {
@@ -195,7 +200,17 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
     const { agents, models, retrievers } = discover(this.discovery);
     const quotas = (): Quotas => this.parts.quotas;
     const nacos = await this.openNacos();
-    const supplies = { logger, quotas, nacos, agents, retrievers, models: [...(options.models ?? []), ...models] };
+    const knowledgeParts = (): EngineParts => ({ store, logger, tracer, quotas, current: () => this.knowledge });
+    const host = (this.knowledgeHost = new KnowledgeHost(settings.knowledge, knowledgeParts));
+    const supplies = {
+      logger,
+      quotas,
+      nacos,
+      openKnowledge: host.open,
+      agents,
+      retrievers,
+      models: [...(options.models ?? []), ...models],
+    };
     const generation = await Generation.build(settings, supplies);
     const reloader = this.own(
       new Reloader(generation, {
@@ -218,14 +233,16 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
     const insights = this.own(new Insights({ store, reader: runtime.reader, mask, replica, tally, logBook, current }));
     const parts = { store, runtime, audit, reloader, generation, insights };
     this.started = { ...parts, quotas: new Quotas(settings.file.limits, store) };
+    this.own(host);
+    if (generation.knowledge.needed) await generation.knowledge.service();
   }
 
-  private adopt(generation: Generation): Promise<void> {
+  private async adopt(generation: Generation): Promise<void> {
     const { parts } = this;
     const { limits, masking } = generation.settings.file;
     this.currentMask = createMask(masking);
     this.started = { ...parts, generation, quotas: new Quotas(limits, parts.store) };
-    return parts.runtime.reload(reloadableOf(generation, this.mask));
+    await Promise.all([parts.runtime.reload(reloadableOf(generation, this.mask)), this.knowledgeHost?.reloaded()]);
   }
 
   private async consumeTasks(): Promise<void> {

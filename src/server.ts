@@ -26,6 +26,15 @@ export interface Server {
   close(): Promise<void>;
 }
 
+function rewriteUrl({ url = '/' }: { url?: string }): string {
+  // Python's A2A clients add a slash to the address that they are given, and so do people.
+  if (url.endsWith('/') && /^\/(a2a\/|studio[^?]*$)/.test(url)) return url.slice(0, -1);
+  if (!url.startsWith('/knowledge/')) return url;
+  // Feign and nginx undo the escaping of the slashes in a document's id.
+  const escape = (_all: string, route: string, id: string): string => route + id.replaceAll('/', '%2F');
+  return url.replace(/^(\/knowledge\/[^/?]+\/documents\/)([^?]+)/, escape);
+}
+
 /** The gateway as a service of its own, on Fastify. */
 export async function startServer(settings: Settings, options: AgentGatewayOptions = {}): Promise<Server> {
   assertServable(settings);
@@ -35,15 +44,14 @@ export async function startServer(settings: Settings, options: AgentGatewayOptio
     requestTimeout: receiveTimeoutMs,
     return503OnClosing: false,
     routerOptions: { maxParamLength },
-    // Python's A2A clients add a slash to the address that they are given, and so do people.
-    rewriteUrl: ({ url = '/' }) => (url.endsWith('/') && /^\/(a2a\/|studio[^?]*$)/.test(url) ? url.slice(0, -1) : url),
+    rewriteUrl,
     skipMiddie: true,
     clientErrorHandler: answerClientError,
     frameworkErrors: (error: Error, request: FastifyRequest, reply: FastifyReply) =>
       filter.answer(error, Exchange.of(request, reply as Reply)),
   });
   const app = await NestFactory.create<NestFastifyApplication>(
-    gatewayModule({ ...options, logger }, () => settings),
+    gatewayModule({ ...options, logger }, () => settings, settings.role),
     adapter,
     {
       logger: nestLogger(maskedLogger(logger, createMask(settings.file.masking))),

@@ -18,7 +18,7 @@ function checkCredentials(settings: Settings, agents: readonly RunnableAgent[], 
   const askable = agents.filter(({ internal }) => !internal).map(({ name }) => name);
   const checkAgents = (path: Path, names: readonly string[] = []): void => {
     for (const [index, name] of names.entries()) {
-      if (askable.includes(name)) continue;
+      if (askable.includes(name) || settings.role !== 'gateway') continue;
       report([...path, 'agents', index], `There is no agent "${name}" that callers can ask. ${suggest(name, askable)}`);
     }
   };

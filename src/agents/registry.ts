@@ -23,8 +23,8 @@ const assistant: DiscoveredAgent = {
 
 function draftAll(settings: Settings, discovered: readonly DiscoveredAgent[], problems: Problems): Draft[] {
   const entries = Object.entries(settings.file.agents);
-  const classes = settings.hasFile || discovered.length ? discovered : [assistant];
-  if (!entries.length && !classes.length) {
+  const classes = settings.hasFile || discovered.length || settings.role !== 'gateway' ? discovered : [assistant];
+  if (!entries.length && !classes.length && settings.role === 'gateway') {
     const fix = 'Add one with its instructions, or list an @Agent class among the providers of a module';
     problems.add(settings.locate(['agents']), `There is no agent. ${fix}`);
   }

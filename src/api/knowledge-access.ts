@@ -2,6 +2,7 @@ import type { Principal } from '../access/principal.js';
 import { unfilteredBases } from '../agents/knowledge.js';
 import { tenantPattern } from '../config/access-schema.js';
 import { GatewayError } from '../core/errors.js';
+import { noUsage } from '../core/usage.js';
 import type { AgentGateway } from '../gateway.js';
 import {
   type Found,
@@ -74,6 +75,10 @@ export class KnowledgeAccess {
     const { query, topK, filter, image } = question;
     const passages = await own.search({ query, topK, filter, tenant, userId, signal });
     const best = image ? passages.find((passage) => passage.image) : undefined;
-    return { passages: passages.map((one) => (one === best ? one : { ...one, image: undefined })), degraded: false };
+    return {
+      passages: passages.map((one) => (one === best ? one : { ...one, image: undefined })),
+      degraded: false,
+      usage: noUsage,
+    };
   }
 }

@@ -2,6 +2,7 @@ import { applyDecorators, Delete, Get, Param, Post, Put, type Type } from '@nest
 import { ApiExtraModels, ApiOperation, ApiResponse, getSchemaPath } from '@nestjs/swagger';
 import { GatewayError } from '../core/errors.js';
 import { AgentGateway } from '../gateway.js';
+import { type SearchView, searchView } from '../knowledge/search-view.js';
 import {
   type BaseView,
   type DocumentPage,
@@ -20,7 +21,7 @@ import {
   TextDocumentDto,
   UploadDto,
 } from './dto/knowledge-requests.js';
-import { type DocumentCountDto, knowledgeEnvelopes as envelopes, type SearchResultDto } from './dto/knowledge.js';
+import { type DocumentCountDto, knowledgeEnvelopes as envelopes } from './dto/knowledge.js';
 import { PageQueryDto, UserQueryDto } from './dto/requests.js';
 import { Roles } from './http/access.guard.js';
 import { DocumentsBody, type ReadDocuments } from './http/documents-body.js';
@@ -72,19 +73,9 @@ export class KnowledgeController {
     @Http() exchange: Exchange,
     @Param('name') name: string,
     @ValidBody(SearchDto) body: SearchDto,
-  ): Promise<SearchResultDto> {
+  ): Promise<SearchView> {
     const { query, filter, top_k: topK, include_image: image = false } = body;
-    const { passages, degraded } = await this.access.search(exchange, name, body.user_id, {
-      query,
-      topK,
-      filter,
-      image,
-    });
-    const items = passages.map(({ documentId, title, page = null, url = null, text, score, metadata = {}, image }) => ({
-      ...{ knowledge: name, document_id: documentId, title, page, url, text, score, metadata },
-      image: image && { media_type: image.mediaType, data: image.bytes.toString('base64') },
-    }));
-    return { items, degraded };
+    return searchView(name, await this.access.search(exchange, name, body.user_id, { query, topK, filter, image }));
   }
 
   @Post('knowledge/:name/documents')

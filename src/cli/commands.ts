@@ -2,9 +2,12 @@ import type { Command } from './command.js';
 
 export const defaultCommand = 'serve';
 
+const role = { value: 'role', description: 'knowledge: the retrieval service alone. Default: gateway' };
+
 export const commands: Readonly<Record<string, Command>> = {
   serve: {
     summary: 'Run the gateway, and reload its configuration when that changes (the default)',
+    options: { role },
     load: () => import('./serve.js'),
   },
   init: {
@@ -15,7 +18,10 @@ export const commands: Readonly<Record<string, Command>> = {
   },
   check: {
     summary: 'Check the configuration as start-up would, also beside a running gateway',
-    options: { connect: { description: 'Also reach each model (with a few tokens), each tool source and Redis' } },
+    options: {
+      connect: { description: 'Also reach each model (with a few tokens), each tool source and Redis' },
+      role,
+    },
     load: () => import('./check/check.js'),
   },
   chat: {

@@ -6,7 +6,8 @@ import type { Logger } from '../core/logger.js';
 import type { AgentGateway } from '../gateway.js';
 import { createLogger } from '../observability/index.js';
 import { startServer } from '../server.js';
-import { exitCodes } from './command.js';
+import { exitCodes, type Invocation } from './command.js';
+import { roleOf } from './role.js';
 
 /** Node keeps a module for as long as the process lives, so an edited one can only be pointed out. */
 function moduleWatch(files: WatchedFiles, logger: Logger): (settings: Settings) => void {
@@ -43,11 +44,11 @@ async function releaseStartUpMemory(): Promise<void> {
   session.disconnect();
 }
 
-export async function run(): Promise<number> {
+export async function run({ values }: Invocation): Promise<number> {
   // Unheard, SIGHUP ends the process. One that comes during start-up is made up for by the watch on the files.
   process.on('SIGHUP', () => undefined);
   const files = new WatchedFiles(['.env', 'gateway.yaml']);
-  const readSettings = settingsReader();
+  const readSettings = settingsReader(roleOf(values));
   const { settings, server } = await files.record(async () => {
     const settings = readSettings();
     return { settings, server: await startServer(settings, { logger: createLogger(settings.logLevel) }) };

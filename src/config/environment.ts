@@ -64,6 +64,7 @@ const variablesSchema = z.object({
     .optional(),
   KNOWLEDGE_URL: httpUrl.optional(),
   KNOWLEDGE_API_KEY: key.optional(),
+  KNOWLEDGE_REPLACES_INDEX: z.string().optional(),
 });
 
 function knowledgeOf(values: z.output<typeof variablesSchema>, problems: Problems): KnowledgeLocation {
@@ -71,7 +72,11 @@ function knowledgeOf(values: z.output<typeof variablesSchema>, problems: Problem
   if (service && database) problems.add('KNOWLEDGE_URL', 'This contradicts KNOWLEDGE_DATABASE_URL. Unset one of them');
   if (service) return { kind: 'remote', url: service.replace(/\/+$/, ''), apiKey: values.KNOWLEDGE_API_KEY };
   if (database) return { kind: 'postgres', url: database };
-  return { kind: 'embedded', file: resolve(values.DATA_DIR, 'knowledge.db') };
+  return {
+    kind: 'embedded',
+    file: resolve(values.DATA_DIR, 'knowledge.db'),
+    replaces: values.KNOWLEDGE_REPLACES_INDEX,
+  };
 }
 
 function storeOf(values: z.output<typeof variablesSchema>): StoreSettings {

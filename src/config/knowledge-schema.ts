@@ -61,6 +61,6 @@ export type BaseSettings = z.output<typeof baseSchema>;
 
 /** Where the documents are. */
 export type KnowledgeLocation =
-  | { readonly kind: 'embedded'; readonly file: string }
+  | { readonly kind: 'embedded'; readonly file: string; readonly replaces?: string }
   | { readonly kind: 'postgres'; readonly url: string }
   | { readonly kind: 'remote'; readonly url: string; readonly apiKey?: string };

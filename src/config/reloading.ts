@@ -29,13 +29,13 @@ const fixedVariables = {
 } satisfies Partial<Record<keyof Settings, string>>;
 
 /** Reads `.env` and the settings, and at each later call reads both anew. */
-export function settingsReader(): () => Settings {
+export function settingsReader(role?: Settings['role']): () => Settings {
   const inherited: Environment = { ...process.env };
   let earlier: Settings | undefined;
   return () => {
     const env = earlier ? { ...inherited } : process.env;
     loadDotEnv('.env', env);
-    const settings = loadSettings({ env });
+    const settings = loadSettings({ env, role });
     if (earlier?.hasFile && !settings.hasFile) throw new ConfigurationError('gateway.yaml is gone. Put it back');
     return (earlier = settings);
   };

@@ -7,13 +7,17 @@ import type { GatewayFile, GatewayFileInput } from './file-schema.js';
 import { readGatewayFile } from './gateway-file.js';
 import { formatPath, type Locator, Problems } from './problems.js';
 import { readTextFile } from './text-file.js';
-import { type Environment, expandVariables, variable } from './variables.js';
+import { entriesOf, type Environment, expandVariables, variable } from './variables.js';
 import { parseYaml, type Source } from './yaml-source.js';
 
 export { loadDotEnv } from './dot-env.js';
 export type { GatewayFile, GatewayFileInput, WebhookSettings } from './file-schema.js';
 
+export const serverRoles = ['gateway', 'knowledge'] as const;
+export type ServerRole = (typeof serverRoles)[number];
+
 export interface Settings extends ProcessSettings {
+  readonly role: ServerRole;
   /** What the configuration's paths are relative to. */
   readonly directory: string;
   /** Where it names no model, it holds the one of the `OPENAI_*` variables, as `default`. */
@@ -32,6 +36,8 @@ export interface SettingsSource {
   readonly config?: string | GatewayFileInput;
   /** False when models may come from code. */
   readonly requireModel?: boolean;
+  /** `knowledge` runs the retrieval service alone. */
+  readonly role?: ServerRole;
 }
 
 const defaultPath = 'gateway.yaml';
@@ -53,13 +59,21 @@ function openSource(config: string | GatewayFileInput, problems: Problems): Sour
   return text === undefined ? undefined : parseYaml(text, config, problems);
 }
 
+/** The service can be given the gateways' own file, without the secrets that their tools need. */
+function knowledgePart({ data, locate }: Source): Source {
+  const unused = ['agents', 'tools', 'retrievers', 'webhooks', 'rabbitmq', 'nacos'];
+  const sections = entriesOf(data).filter(([name]) => !unused.includes(name));
+  return { data: entriesOf(data).length > 0 ? Object.fromEntries(sections) : data, locate };
+}
+
 /** Reads and checks the environment and gateway.yaml. Throws one `ConfigurationError` that lists every mistake. */
-export function loadSettings({ env = process.env, config, requireModel = true }: SettingsSource = {}): Settings {
+export function loadSettings(from: SettingsSource = {}): Settings {
+  const { env = process.env, config, role = 'gateway', requireModel = role === 'gateway' } = from;
   const problems = new Problems();
-  const processSettings = readProcessSettings(env, problems);
+  const processSettings = readProcessSettings(role === 'gateway' ? env : { ...env, KNOWLEDGE_URL: '' }, problems);
   const given = config ?? variable(env, 'GATEWAY_CONFIG')?.trim() ?? findDefaultFile(problems);
   const source = openSource(given ?? {}, problems);
-  const file = source && readGatewayFile(source, env, problems);
+  const file = source && readGatewayFile(role === 'gateway' ? source : knowledgePart(source), env, problems);
 
   if (file && !Object.keys(file.models).length) {
     const model = readOpenAiModel(env, problems);
@@ -70,7 +84,7 @@ export function loadSettings({ env = process.env, config, requireModel = true }:
 
   const directory = resolve(typeof given === 'string' ? dirname(given) : '.');
   const written = { data: source.data, expand: (text: string) => expandVariables(text, env, () => undefined) };
-  return { ...processSettings, directory, file, hasFile: given !== undefined, locate: source.locate, written };
+  return { ...processSettings, role, directory, file, hasFile: given !== undefined, locate: source.locate, written };
 }
 
 const loopback = new BlockList();

@@ -62,6 +62,8 @@ export interface EmbedOptions {
   readonly signal: AbortSignal;
   /** Without one, the call is not traced and counts against no caller's budget. */
   readonly span?: Span;
+  /** In epoch milliseconds. An upstream that has not answered by then has failed, which its breaker counts. */
+  readonly deadline?: number;
   /** Told of each batch, also when a later one fails. */
   readonly onUsage?: (usage: Usage) => void;
 }

@@ -58,7 +58,8 @@ export async function reembed(
 /** Queues the documents that have no vectors. Another model's are dropped unasked only from memories, which nobody manages. */
 export async function embedMissing(index: KnowledgeIndex, base: string, embedding: Embedding): Promise<void> {
   for (const summary of await index.collections(base)) {
-    const due = base === memoryBase ? summary.embedding?.model !== embedding.model : !hasOtherVectors(summary, embedding);
+    const due =
+      base === memoryBase ? summary.embedding?.model !== embedding.model : !hasOtherVectors(summary, embedding);
     if (due && summary.chunks > 0) await index.reembed({ base, tenant: summary.tenant }, embedding.model);
   }
 }

@@ -38,7 +38,7 @@ export class Knowledge {
     const all = Object.keys(settings.file.knowledge);
     this.names = all.filter((name) => name !== memoryBase);
     this.uploads = new Allowance(settings.file.media.max_in_flight);
-    this.needed = all.length > 0;
+    this.needed = all.length > 0 || settings.role === 'knowledge';
     // A remote service has models of its own.
     if (settings.knowledge.kind !== 'remote') this.checkModels();
   }

@@ -1,6 +1,7 @@
 import { type ErrorName, GatewayError } from '../core/errors.js';
 import type { MetadataFilter, Passage, Search } from '../core/knowledge.js';
 import type { TraceContext } from '../core/tracing.js';
+import type { Usage } from '../core/usage.js';
 import type { DocumentStatus } from './index/index.js';
 import type { Content, Omission } from './reading/types.js';
 
@@ -106,6 +107,13 @@ export interface Found {
   readonly passages: Passage[];
   /** The embedding or rerank model did not answer, so the order is a simpler one. */
   readonly degraded: boolean;
+  readonly usage: Usage;
+}
+
+/** The documents that meet every condition. `{}` is all of them. */
+export interface Selection {
+  readonly ids?: readonly string[];
+  readonly filter?: MetadataFilter;
 }
 
 /** The retrieval service, in this process or another. Failures are `GatewayError`s. */
@@ -116,8 +124,8 @@ export interface KnowledgeService {
   list(place: Place, query: Paging & { status?: DocumentStatus }): Promise<DocumentPage>;
   /** The document, with a page of its chunks. */
   inspect(place: Place, id: string, paging: Paging): Promise<Inspection>;
-  /** Counts the documents that met every condition. `{}` is all of them. */
-  delete(place: Place, which: { ids?: readonly string[]; filter?: MetadataFilter }): Promise<number>;
+  /** Counts them. */
+  delete(place: Place, which: Selection): Promise<number>;
   /** Queues the documents whose vectors are not the configured model's, and counts them. */
   reembed(place: Place): Promise<number>;
   search(place: Place, question: Question): Promise<Found>;

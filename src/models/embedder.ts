@@ -22,13 +22,13 @@ function within(maxTokens: number, texts: readonly string[]): readonly string[] 
 /** Sends one batch after another, and halves them while the upstream finds them too large. No text is ever cut. */
 export function batchingEmbedder(send: EmbedBatch, limits: ModelSettings['embedding']): Embedder {
   return {
-    async embed(all, { signal, span, onUsage }) {
+    async embed(all, { signal, span, onUsage, deadline = Infinity }) {
       const vectors: Float32Array[] = [];
       let size = limits.batch_size;
       while (vectors.length < all.length) {
         const texts = within(limits.batch_tokens, all.slice(vectors.length, vectors.length + size));
         try {
-          const batch = await send({ texts, dimensions: vectors[0]?.length, signal, span, deadline: Infinity });
+          const batch = await send({ texts, dimensions: vectors[0]?.length, signal, span, deadline });
           vectors.push(...batch.vectors);
           onUsage?.(batch.usage);
         } catch (error) {

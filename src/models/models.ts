@@ -72,8 +72,8 @@ export class Models {
     this.embedders.set(name, batchingEmbedder(embed, settings.embedding));
     const send = safeguards.around(rerankEndpoint(connection), { ...chat.operation, task: 'rerank' });
     this.rerankers.set(name, {
-      async rerank(query, documents, { signal, span, onUsage }) {
-        const { scores, usage } = await send({ query, documents, signal, span, deadline: Infinity });
+      async rerank(query, documents, { signal, span, onUsage, deadline = Infinity }) {
+        const { scores, usage } = await send({ query, documents, signal, span, deadline });
         onUsage?.(usage);
         return scores;
       },

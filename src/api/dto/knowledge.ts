@@ -1,7 +1,9 @@
 import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
+import type { SearchItem, SearchView } from '../../knowledge/search-view.js';
 import type { BaseView, ChunkView, DocumentView, Inspection } from '../../knowledge/service.js';
 import { envelopeOf, pageOf } from './envelopes.js';
 import { documentStatuses } from './knowledge-requests.js';
+import { UsageDto } from './replies.js';
 import { SourceDto } from './sources.js';
 
 const Text = (description?: string): PropertyDecorator => ApiProperty({ type: String, description });
@@ -19,7 +21,7 @@ class BaseDto implements BaseView {
   @Flag('All tenants read the same documents.') shared!: boolean;
   @Flag("Whether this tenant's admins can add and delete documents.") writable!: boolean;
   @OrNull('string', 'The embedding model. Null: keywords alone.') embedding!: string | null;
-  @Flag('Its documents have no vectors of that model.') needs_reembedding!: boolean;
+  @Flag("Its vectors are another model's, so searches are refused.") needs_reembedding!: boolean;
   @Count('Of any status.') documents!: number;
   @Count('Queued or being processed.') pending!: number;
   @Count() failed!: number;
@@ -72,15 +74,16 @@ class ImageDto {
 }
 
 @ApiSchema({ name: 'SearchItem' })
-export class SearchItemDto extends SourceDto {
+class SearchItemDto extends SourceDto implements SearchItem {
   @Metadata() metadata!: Readonly<Record<string, unknown>>;
   @ApiPropertyOptional({ type: ImageDto, description: 'With include_image, on the one best figure.' }) image?: ImageDto;
 }
 
 @ApiSchema({ name: 'SearchResult' })
-export class SearchResultDto {
+class SearchResultDto implements SearchView {
   @ApiProperty({ type: [SearchItemDto], description: 'The best first.' }) items!: SearchItemDto[];
   @Flag('The embedding or rerank model was not used, so the order is a simpler one.') degraded!: boolean;
+  @ApiProperty({ type: UsageDto }) usage!: UsageDto;
 }
 
 @ApiSchema({ name: 'DocumentCount' })

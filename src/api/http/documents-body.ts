@@ -67,7 +67,7 @@ async function files(exchange: Exchange, fileBytes: number, totalBytes: number, 
     fileBytes,
     totalBytes,
     files: limits.files,
-    keepEmpty: true,
+    asSent: true,
     refusal: (limit) =>
       limit === 'files'
         ? invalid(`A request can hold at most ${limits.files} files.`)

@@ -23,8 +23,8 @@ export interface FormLimits {
   readonly fileBytes: number;
   readonly totalBytes: number;
   readonly files: number;
-  /** Leaves an empty file for the caller to judge. */
-  readonly keepEmpty?: boolean;
+  /** Keeps the folders in a file's name, and leaves an empty file for the caller to judge. */
+  readonly asSent?: boolean;
   refusal(limit: 'fileBytes' | 'totalBytes' | 'files'): GatewayError;
 }
 
@@ -42,7 +42,7 @@ function readForm(incoming: IncomingMessage, most: FormLimits, spools: Spool[]):
   return new Promise((resolve, reject) => {
     let parser: busboy.Busboy;
     try {
-      parser = busboy({ headers: incoming.headers, defParamCharset: 'utf8', limits });
+      parser = busboy({ headers: incoming.headers, defParamCharset: 'utf8', preservePath: most.asSent, limits });
     } catch (cause) {
       return reject(invalid('needs a boundary in its Content-Type', cause));
     }
@@ -70,7 +70,7 @@ function readForm(incoming: IncomingMessage, most: FormLimits, spools: Spool[]):
         if (field === wholeQuery) return addField(field, Buffer.from(spool.view()));
         // A browser sends this for a file input that was left empty.
         if (size === 0 && !filename) return;
-        if (size === 0 && !most.keepEmpty) return refuse(invalid('holds an empty file'));
+        if (size === 0 && !most.asSent) return refuse(invalid('holds an empty file'));
         // text/plain is also what a part without a type is said to be.
         form.files.push({ name: filename, media_type: mimeType === 'text/plain' ? undefined : mimeType, spool });
         if (form.files.length > most.files) refuse(most.refusal('files'));

@@ -3,6 +3,7 @@ import { Generation } from '../../generation.js';
 import { Nacos } from '../../nacos/nacos.js';
 import { checkStore } from '../../store/check.js';
 import { exitCodes, type Invocation } from '../command.js';
+import { roleOf } from '../role.js';
 import { reachNacos } from './reach-nacos.js';
 import { reachModel, reachRedis, sourceFinding } from './reach.js';
 import { collecting, counted, type Finding, print, silent } from './report.js';
@@ -25,7 +26,9 @@ async function reachAll(
   nacos?: Nacos,
 ): Promise<Finding[]> {
   const findings = await Promise.all([
-    Promise.all(Object.entries(file.models).map(([name, model]) => reachModel(name, model))),
+    Promise.all(
+      Object.entries(file.models).map(([name, model]) => reachModel(name, model, Object.values(file.knowledge))),
+    ),
     nacos ? reachNacos(nacos) : [],
     agents.sources().then((reports) => reports.map(sourceFinding)),
     store.kind === 'redis' ? reachRedis(store, storeName) : [],
@@ -33,9 +36,9 @@ async function reachAll(
   return findings.flat();
 }
 
-export async function run({ switches }: Invocation): Promise<number> {
+export async function run({ switches, values }: Invocation): Promise<number> {
   loadDotEnv();
-  const settings = loadSettings();
+  const settings = loadSettings({ role: roleOf(values) });
   assertServable(settings);
   const storeName = await checkStore(settings.store);
   await checkTelemetry(settings);

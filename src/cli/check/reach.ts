@@ -1,3 +1,4 @@
+import type { BaseSettings } from '../../config/knowledge-schema.js';
 import type { ModelSettings } from '../../config/model-schema.js';
 import { ConfigurationError, GatewayError } from '../../core/errors.js';
 import { Span } from '../../core/tracing.js';
@@ -13,22 +14,31 @@ const modelTimeoutMs = 30_000;
 const probeTokens = 16;
 
 /** A real call, since a list of models proves neither the key nor the model's name on many servers. */
-export async function reachModel(name: string, settings: ModelSettings): Promise<Finding> {
+export async function reachModel(
+  name: string,
+  settings: ModelSettings,
+  bases: readonly BaseSettings[] = [],
+): Promise<Finding> {
   const subject = `model ${name} at ${new URL(settings.base_url).host}`;
   const models = new Models({ [name]: { ...settings, fallback: [], retries: 0 } }, [], silent);
   const scope = { tenant: 'default', sessionId: 'check', runId: 'check', agent: 'check' };
   const signal = AbortSignal.timeout(modelTimeoutMs);
   const startedAt = Date.now();
   try {
-    await models.get(name)?.generate({
-      instructions: 'Answer in one word.',
-      messages: [{ role: 'user', sender: 'user', receiver: 'check', blocks: [{ type: 'text', text: 'Say OK.' }] }],
-      tools: [],
-      maxOutputTokens: probeTokens,
-      signal,
-      deadline: startedAt + modelTimeoutMs,
-      span: new Span(combineTracers([], silent), scope, { kind: 'agent' }, readTraceContext(undefined, undefined)),
-    });
+    if (bases.some(({ embedding }) => embedding?.model === name))
+      await models.embedder(name)?.embed(['OK'], { signal });
+    else if (bases.some(({ rerank }) => rerank?.model === name))
+      await models.reranker(name)?.rerank('OK', ['OK'], { signal });
+    else
+      await models.get(name)?.generate({
+        instructions: 'Answer in one word.',
+        messages: [{ role: 'user', sender: 'user', receiver: 'check', blocks: [{ type: 'text', text: 'Say OK.' }] }],
+        tools: [],
+        maxOutputTokens: probeTokens,
+        signal,
+        deadline: startedAt + modelTimeoutMs,
+        span: new Span(combineTracers([], silent), scope, { kind: 'agent' }, readTraceContext(undefined, undefined)),
+      });
     return { verdict: 'ok', subject, detail: `${settings.model} answered in ${Date.now() - startedAt} ms` };
   } catch (error) {
     if (signal.aborted) return { verdict: 'FAIL', subject, detail: `No answer within ${modelTimeoutMs / 1000}s.` };

@@ -126,6 +126,8 @@ export interface Hit extends Omit<Passage, 'image'> {
   readonly position: number;
   /** Whether `chunks` has an image for it. */
   readonly figure: boolean;
+  /** False: it has no vector. */
+  readonly embedded?: boolean;
 }
 
 /** Both from one moment, best first; empty when not asked for. `fuse` makes one list of them. */

@@ -36,8 +36,9 @@ export function jsonEndpoint<Request extends UpstreamCall, Reply>(
   endpoint: JsonEndpoint<Request, Reply>,
 ): Send<Request, Reply> {
   const { name, settings } = connection;
-  const timeouts = { first_token: usualPatienceMs, ...settings.timeouts };
   return async (call) => {
+    const total = Math.min(settings.timeouts.total, call.deadline - Date.now());
+    const timeouts = { first_token: usualPatienceMs, ...settings.timeouts, total };
     const json = toJson({ model: settings.model, ...settings.params, ...endpoint.write(call) });
     let text = '';
     const sink = { size: 0, maxCharacters, add: (body: string) => void (text = body) };
