@@ -8,7 +8,7 @@ import { versionsPassing } from './tags.js';
 /** What is said of one version, kept as JSON. */
 export type Details = Pick<
   StoredDocument,
-  'title' | 'url' | 'metadata' | 'mediaType' | 'size' | 'pages' | 'unreadPages'
+  'title' | 'url' | 'metadata' | 'mediaType' | 'size' | 'pages' | 'unreadPages' | 'report'
 >;
 
 export type DocumentRow = Readonly<{
@@ -58,7 +58,12 @@ export async function listDocuments(sql: Sql, name: Collection, listing: Listing
   const collection = await findCollection(sql, name);
   if (!collection) return [];
   const among = await versionsPassing(sql, collection.id, listing.filter);
-  return (await findDocuments(sql, collection.id, listing, among && { of: 'version', among })).map(documentOf);
+  const rows = await findDocuments(sql, collection.id, listing, among && { of: 'version', among });
+  const pending = rows.flatMap(({ job }) => job ?? []);
+  const select = 'SELECT version, details FROM knowledge_jobs WHERE version = ANY($1)';
+  const jobs = pending.length > 0 ? await sql.query<{ version: number; details: string }>(select, pending) : [];
+  const reports = new Map(jobs.map(({ version, details }) => [version, detailsOf(details).report]));
+  return rows.map((row) => (row.job === null ? documentOf(row) : { ...documentOf(row), report: reports.get(row.job) }));
 }
 
 export async function listChunks(

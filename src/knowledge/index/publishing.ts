@@ -16,13 +16,17 @@ export function stage(sql: Sql, batches: readonly Staging[], model = ''): Promis
   return withHeld(sql, claims, async (jobs, collection) => {
     const held = new Map(jobs.map((job) => [tokenOf(job), job]));
     const rows = [];
-    for (const { job: claim, from, chunks } of batches) {
+    for (const { job: claim, from, chunks, report } of batches) {
       const job = held.get(claim.token);
       if (!job) continue;
       const { version, staged } = job;
       if (from > staged) throw new RangeError(`Chunks were staged from ${from}, after only ${staged}.`);
       if (from < staged)
         await sql.query('DELETE FROM knowledge_chunks WHERE version = $1 AND position >= $2', version, from);
+      if (report !== undefined) {
+        const details = JSON.stringify({ ...detailsOf(job.details), report });
+        await sql.query('UPDATE knowledge_jobs SET details = $2 WHERE version = $1', version, details);
+      }
       held.set(claim.token, { ...job, staged: from + chunks.length });
       for (const [offset, { text, page, image, vector: values }] of chunks.entries()) {
         const vector = values ? unitVector(values) : null;

@@ -152,11 +152,11 @@ export async function take(sql: Sql, { bases, leaseMs, limit, maxBytes }: Take):
   const byVersion = new Map(versions.map((version) => [version, [] as typeof parts]));
   for (const part of parts) byVersion.get(part.job)?.push(part);
   return rows.map(({ version, document: id, details, staged }) => {
-    const { title, url, metadata, mediaType } = detailsOf(details);
+    const { title, url, metadata, mediaType, report } = detailsOf(details);
     const own = byVersion.get(version) ?? [];
     const content = { hash: own[0]?.hash ?? '', bytes: Buffer.concat(own.flatMap(({ bytes }) => bytes ?? [])) };
     const claim = { collection: name, token: tokenOf({ version, holder }) };
-    return { ...claim, id, title, url, metadata, mediaType, ...content, staged, reembed: !own[0]?.bytes };
+    return { ...claim, id, title, url, metadata, mediaType, ...content, staged, report, reembed: !own[0]?.bytes };
   });
 }
 

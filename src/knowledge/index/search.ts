@@ -18,6 +18,7 @@ interface HitRow {
   readonly page: number | null;
   readonly text: string;
   readonly image_type: string | null;
+  readonly sketch_bytes: number | null;
 }
 
 export async function search(sql: Sql, name: Collection, { limit, filter, text, vector }: Query): Promise<Rankings> {
@@ -32,7 +33,7 @@ export async function search(sql: Sql, name: Collection, { limit, filter, text, 
   const byVector = vector ? await rankByCosine(sql, scope, unitVector(vector.values), limit) : [];
 
   const rows = await sql.query<HitRow>(
-    `SELECT c.id, d.id AS document, details, position, page, text, image_type
+    `SELECT c.id, d.id AS document, details, position, page, text, image_type, length(sketch) AS sketch_bytes
      FROM knowledge_chunks c JOIN knowledge_documents d ON d.version = c.version WHERE c.id = ANY($1)`,
     [...byKeywords, ...byVector].map(({ chunk }) => chunk),
   );
@@ -55,8 +56,19 @@ async function rankByCosine(sql: Sql, scope: Scope, query: Float32Array, limit: 
   return exact.sort(bestFirst).slice(0, limit);
 }
 
-function hitOf({ document, details, position, page, text, image_type }: HitRow, score: number): Hit {
+function hitOf({ document, details, position, page, text, image_type, sketch_bytes }: HitRow, score: number): Hit {
   const { title, url, metadata } = detailsOf(details);
   const figure = image_type !== null;
-  return { documentId: document, title, url, metadata, position, page: page ?? undefined, text, score, figure };
+  return {
+    documentId: document,
+    title,
+    url,
+    metadata,
+    position,
+    page: page ?? undefined,
+    text,
+    score,
+    figure,
+    embedded: sketch_bytes !== null,
+  };
 }
