@@ -10,7 +10,9 @@ const orDash = (format: (value: number) => string) => (value: Figure) =>
 export const formatCount = orDash((count) => (count < 100_000 ? whole : compact).format(count));
 export const formatPercent = orDash((share) => `${precise.format(share * 100)}%`);
 /** Prices name no currency, so neither does this. */
-export const formatCost = orDash((cost) => (cost < 1 ? precise : money).format(cost));
+export const formatCost = orDash((cost) =>
+  cost >= 1 ? money.format(cost) : cost >= 0.0001 ? cost.toFixed(4) : precise.format(cost),
+);
 export const formatBytes = orDash((bytes) =>
   bytes < 2 ** 20 ? `${Math.ceil(bytes / 1024)} KiB` : `${precise.format(bytes / 2 ** 20)} MiB`,
 );

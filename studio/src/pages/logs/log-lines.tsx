@@ -45,8 +45,8 @@ function Detail({ line }: { line: Line }) {
   );
 }
 
-const previewOf = ({ fields }: Line) =>
-  Object.entries(fields)
+const previewOf = ({ agent, fields }: Line) =>
+  Object.entries(agent ? { agent, ...fields } : fields)
     .map(([name, value]) => `${name}=${typeof value === 'string' ? value : stringifyJson(value)}`)
     .join(' ')
     .slice(0, 300);

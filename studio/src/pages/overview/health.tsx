@@ -1,6 +1,6 @@
 import { Link } from 'react-router';
 import type { Schemas } from '../../api/client';
-import { Card, formatCount, plural, Status, Table } from '../../ui';
+import { Card, formatCount, Notice, plural, Status, Table } from '../../ui';
 
 /** Each model and tool once, over all replicas. */
 function targetsOf(replicas: Schemas['Replica'][]) {
@@ -17,6 +17,12 @@ function targetsOf(replicas: Schemas['Replica'][]) {
     return { key, kind, name, state, tripped: tripped.length, queue };
   });
   return targets.sort((one, other) => other.tripped - one.tripped);
+}
+
+export function OpenBreakers({ replicas }: { replicas: Schemas['Replica'][] }) {
+  const open = targetsOf(replicas).filter(({ state }) => state === 'open');
+  if (open.length === 0) return null;
+  return <Notice tone="bad">A breaker holds back calls to {open.map(({ key }) => key).join(', ')}.</Notice>;
 }
 
 /** The gateway stops counting there. */

@@ -17,7 +17,7 @@ import {
   Tabs,
   useView,
 } from '../../ui';
-import { Health } from './health';
+import { Health, OpenBreakers } from './health';
 import { Latencies } from './latencies';
 import { Traffic } from './traffic';
 
@@ -31,7 +31,7 @@ function Totals({ overview }: { overview: Schemas['Overview'] }) {
       <Stat
         label="Error rate"
         value={formatPercent(calls ? errors / calls : null)}
-        note={`${formatCount(errors)} failed`}
+        note={`${formatCount(errors)} failed or degraded`}
       />
       <Stat
         label="p95 latency"
@@ -96,6 +96,7 @@ export default function Overview() {
       <Loaded query={overview}>
         {(data) => (
           <>
+            <OpenBreakers replicas={data.replicas} />
             <Totals overview={data} />
             <Traffic overview={data} />
             <Latencies latencies={data.latencies} />

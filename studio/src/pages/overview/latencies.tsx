@@ -12,19 +12,24 @@ const titles: Record<string, string> = {
 
 function Histogram({ latency }: { latency: Schemas['Latency'] }) {
   const { kind, buckets, count } = latency;
-  const labels = buckets.map(({ up_to_ms: bound }, index) =>
-    bound ? `≤ ${formatDuration(bound)}` : `> ${formatDuration(buckets[index - 1]?.up_to_ms)}`,
-  );
+  // The buckets that were hit, and one more on either side.
+  const from = Math.max(buckets.findIndex((bucket) => bucket.count > 0) - 1, 0);
+  const to = buckets.findLastIndex((bucket) => bucket.count > 0) + 2;
+  const labels = buckets
+    .map(({ up_to_ms: bound }, index) =>
+      bound ? `≤ ${formatDuration(bound)}` : `> ${formatDuration(buckets[index - 1]?.up_to_ms)}`,
+    )
+    .slice(from, to);
   const title = titles[kind] ?? kind;
   const percentiles = { p50: latency.p50_ms, p95: latency.p95_ms, p99: latency.p99_ms };
   return (
     <div>
       <BarChart
         title={title}
-        note={formatCount(count)}
+        note={`${formatCount(count)} measured`}
         labels={labels}
         ends={[labels[0], labels.at(-1)]}
-        layers={[{ name: title, color: colorOf(0), values: buckets.map((bucket) => bucket.count) }]}
+        layers={[{ name: title, color: colorOf(0), values: buckets.slice(from, to).map((bucket) => bucket.count) }]}
         format={formatCount}
       />
       <dl className="percentiles">

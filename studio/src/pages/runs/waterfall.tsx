@@ -1,20 +1,19 @@
 import './waterfall.css';
-import type { KeyboardEvent } from 'react';
+import type { CSSProperties, KeyboardEvent } from 'react';
 import { Link } from 'react-router';
 import type { Schemas } from '../../api/client';
 import { formatDuration, Status, toneOf, useView } from '../../ui';
-import { kindOf } from './timeline';
+import { kindOf, type Step } from './timeline';
 
 const exact = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 /** To the millisecond, up to a minute. */
 export const formatExactly = (ms: number) =>
   ms >= 1000 && ms < 60_000 ? `${exact.format(ms)} ms` : formatDuration(ms);
 
-/** Round times, at most five. */
-function ticksOf(total: number): number[] {
+/** A round time that divides the axis into at most four parts. */
+function gapOf(total: number): number {
   const unit = 10 ** Math.floor(Math.log10(total / 4));
-  const gap = unit * ([1, 2, 5].find((factor) => unit * factor * 4 >= total) ?? 10);
-  return [0, 1, 2, 3].map((index) => index * gap).filter((tick) => tick < total * 0.9);
+  return unit * ([1, 2, 5].find((factor) => unit * factor * 4 >= total) ?? 10);
 }
 
 function moveByArrow(event: KeyboardEvent<HTMLElement>): void {
@@ -27,16 +26,28 @@ function moveByArrow(event: KeyboardEvent<HTMLElement>): void {
   link.click();
 }
 
+function Name({ step }: { step: Step }) {
+  const isGeneric = step.kind === 'model' || step.kind === 'wait';
+  const [name, note] = isGeneric ? [kindOf(step).title, step.name] : [step.name, step.kind === 'stage' && step.agent];
+  return (
+    <span className="truncate">
+      {name} <span className="faint">{note !== name && note}</span>
+    </span>
+  );
+}
+
 export function Waterfall({ timeline, selected }: { timeline: Schemas['Timeline']; selected?: string }) {
   const view = useView();
   const total = Math.max(timeline.duration_ms, 1);
+  const gap = gapOf(total);
+  const ticks = [0, 1, 2, 3].map((index) => index * gap).filter((tick) => tick < total);
   const share = (ms: number) => `${(ms / total) * 100}%`;
   return (
-    <div className="waterfall">
+    <div className="waterfall" style={{ '--tick': share(gap) } as CSSProperties}>
       <div className="waterfall-row faint" aria-hidden>
         <span>Step</span>
         <span className="track">
-          {ticksOf(total).map((tick) => (
+          {ticks.map((tick) => (
             <small key={tick} style={{ left: share(tick) }}>
               {tick ? formatDuration(tick) : 0}
             </small>
@@ -61,8 +72,8 @@ export function Waterfall({ timeline, selected }: { timeline: Schemas['Timeline'
                   style={{ paddingLeft: Math.min(step.depth, 8) * 14 }}
                   title={`${title}: ${step.name}`}
                 >
-                  <Icon style={{ color }} aria-label={title} />
-                  <span className="truncate">{step.name}</span>
+                  <Icon style={{ color }} />
+                  <Name step={step} />
                   {step.status !== 'ok' && <Status status={step.status} />}
                 </span>
                 <span className="track">

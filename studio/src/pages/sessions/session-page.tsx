@@ -53,7 +53,8 @@ export function SessionPage() {
   const { items = [], next_cursor: more } = runs.data ?? {};
   const [latest] = items;
   const turns = `${more ? 'The latest ' : ''}${plural(items.length, 'turn')}`;
-  const description = latest && `${turns} with ${latest.agent}${latest.user_id ? `, for ${latest.user_id}` : ''}`;
+  const agents = new Intl.ListFormat('en').format(new Set(items.map(({ agent }) => agent)));
+  const description = latest && `${turns} with ${agents}${latest.user_id ? `, for ${latest.user_id}` : ''}`;
   return (
     <Page title={id} parent={{ title: 'Sessions', to: '/sessions' }} description={description}>
       <Loaded query={runs}>{() => <Session id={id} runs={items} />}</Loaded>
