@@ -55,7 +55,10 @@ async function withGateway(folder, database, embeddingPort, use) {
     GATEWAY_API_KEY: apiKey,
     KNOWLEDGE_DATABASE_URL: database,
   };
-  const server = await startServer([process.execPath, main], port, { env, cwd: folder });
+  const server = await startServer([process.execPath, main, 'serve', '--role', 'knowledge'], port, {
+    env,
+    cwd: folder,
+  });
 
   async function call(path, body) {
     const headers = { authorization: `Bearer ${apiKey}`, 'content-type': 'application/json' };

@@ -108,10 +108,10 @@ export function indexContract(open: () => KnowledgeIndex): void {
       expect(job!.bytes.toString()).toBe('bytes of 合同/1');
       const image = { mediaType: 'image/png', bytes: Buffer.from([0, 255]) };
       await index.stage([{ job: job!, from: 0, chunks: [{ text: 'refunds\0take a week', page: 1 }] }]);
-      await index.stage([{ job: job!, from: 1, chunks: [{ text: 'a chart', page: 3, image }] }]);
+      await index.stage([{ job: job!, from: 1, chunks: [{ text: 'a chart', page: 3, image }], report: 'read' }]);
       expect(await found('refund')).toEqual([]);
       expect(await index.chunks(here, given.id, { from: 0, limit: 9 })).toEqual([]);
-      expect(await stored(given.id)).toMatchObject({ status: 'processing' });
+      expect(await stored(given.id)).toMatchObject({ status: 'processing', report: 'read' });
 
       expect(await index.publish([{ job: job!, pages: 3, unreadPages: [2] }])).toEqual([job!.token]);
       expect(await stored(given.id)).toMatchObject({
@@ -163,6 +163,9 @@ export function indexContract(open: () => KnowledgeIndex): void {
     it('fails a document without chunks', async () => {
       await add(index, here, [{ id: 'a', chunks: [] }]);
       expect(await stored('a')).toMatchObject({ status: 'failed', error: 'The document has no text.' });
+      await begin('b', 'held');
+      expect(await take(replica, here)).toEqual([]);
+      expect(await index.collections(here.base)).toMatchObject([{ documents: 2, pending: 1, failed: 1, chunks: 0 }]);
     });
 
     it('lets the next taker go on from what is staged, and shuts out the first', async () => {

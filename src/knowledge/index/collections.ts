@@ -40,10 +40,12 @@ export function checkEmbedding(row: CollectionRow, model: string, dimensions: nu
 
 export async function summarize(sql: Sql, base: string, tenant?: string): Promise<CollectionSummary[]> {
   const rows = await sql.query<Omit<CollectionRow, 'id'> & Omit<CollectionSummary, 'embedding'>>(
-    `SELECT base, tenant, model, dimensions, count(d.id) AS documents, count(job) AS pending,
-       count(*) FILTER (WHERE status = 'failed') AS failed, coalesce(sum(chunks), 0) AS chunks
-     FROM knowledge_collections c LEFT JOIN knowledge_documents d ON d.collection = c.id
-     WHERE base = $1 ${tenant === undefined ? '' : 'AND tenant = $2'} GROUP BY c.id ORDER BY tenant`,
+    `SELECT base, tenant, model, dimensions,
+       (SELECT count(*) FROM knowledge_documents WHERE collection = c.id) AS documents,
+       (SELECT count(*) FROM knowledge_jobs WHERE collection = c.id) AS pending,
+       (SELECT count(*) FROM knowledge_documents WHERE collection = c.id AND status = 'failed') AS failed,
+       (SELECT coalesce(sum(live), 0) FROM knowledge_segments WHERE collection = c.id) AS chunks
+     FROM knowledge_collections c WHERE base = $1 ${tenant === undefined ? '' : 'AND tenant = $2'} ORDER BY tenant`,
     base,
     ...(tenant === undefined ? [] : [tenant]),
   );

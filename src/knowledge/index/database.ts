@@ -35,6 +35,7 @@ const steps = ({ serial, bytes, vector, name }: ColumnTypes): string[] => [
      collection bigint NOT NULL, id ${name} NOT NULL, version bigint NOT NULL UNIQUE, job bigint UNIQUE,
      status text NOT NULL, error text, hash text NOT NULL, details text NOT NULL, chunks integer NOT NULL,
      created_at bigint NOT NULL, updated_at bigint NOT NULL, PRIMARY KEY (collection, id));
+   CREATE INDEX knowledge_documents_failed ON knowledge_documents (collection, id) WHERE status = 'failed';
    CREATE TABLE knowledge_jobs (
      version ${serial}, collection bigint NOT NULL, document text NOT NULL, details text NOT NULL, size bigint NOT NULL,
      holder text, due_at bigint NOT NULL DEFAULT 0, takes integer NOT NULL DEFAULT 0);

@@ -23,11 +23,8 @@ export function stage(sql: Sql, batches: readonly Staging[], model = ''): Promis
       if (from > staged) throw new RangeError(`Chunks were staged from ${from}, after only ${staged}.`);
       if (from < staged)
         await sql.query('DELETE FROM knowledge_chunks WHERE version = $1 AND position >= $2', version, from);
-      if (report !== undefined) {
-        const details = JSON.stringify({ ...detailsOf(job.details), report });
-        await sql.query('UPDATE knowledge_jobs SET details = $2 WHERE version = $1', version, details);
-      }
-      held.set(claim.token, { ...job, staged: from + chunks.length });
+      const details = report === undefined ? job.details : stringifyJson({ ...detailsOf(job.details), report });
+      held.set(claim.token, { ...job, details, staged: from + chunks.length });
       for (const [offset, { text, page, image, vector: values }] of chunks.entries()) {
         const vector = values ? unitVector(values) : null;
         if (vector) collection = await recordEmbedding(sql, collection, model, vector.length);
@@ -44,6 +41,14 @@ export function stage(sql: Sql, batches: readonly Staging[], model = ''): Promis
       }
     }
     await sql.insert('knowledge_chunks', rows);
+    // Two statements, where an update would take one for each job.
+    await deleteFrom(sql, ['knowledge_jobs'], versionsOf(jobs));
+    await sql.insert(
+      'knowledge_jobs',
+      [...held.values()].map(({ version, document, details, size, holder, due_at, takes }) => {
+        return { version, collection: collection.id, document, details, size, holder, due_at, takes };
+      }),
+    );
   });
 }
 

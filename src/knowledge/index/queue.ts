@@ -27,6 +27,7 @@ export interface JobRow {
   /** 0 for a job of `reembed`, which has no upload. */
   readonly size: number;
   readonly holder: string | null;
+  readonly due_at: number;
   readonly takes: number;
   readonly staged: number;
 }
