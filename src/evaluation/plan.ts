@@ -36,7 +36,8 @@ export function plan(viewer: Viewer, request: EvaluationRequest, agents: AgentRe
   const { tenant, userId } = viewer;
   const agent = agentFor({ agent: request.agent, agents: viewer.agents }, agents);
   if (match === 'judge' && !judge) refuse('match', 'to judge answers, name a model in judge');
-  if (judge && !agents.model(judge)) refuse('judge', `there is no model "${judge}". ${suggest(judge, agents.modelNames)}`);
+  const { models } = agents.supplies;
+  if (judge && !models.get(judge)) refuse('judge', `there is no model "${judge}". ${suggest(judge, models.names)}`);
   const rows = typeof source === 'string' || Buffer.isBuffer(source) ? readRows(source) : numbered(source);
   const cases = readCases(rows).map((one) => ({ ...one, userId: one.userId ?? userId }));
   const check = toolCheck(agent, agents);

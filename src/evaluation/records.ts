@@ -42,8 +42,8 @@ export function indexOf(tenant: string, which: 'all' | 'running'): Omit<IndexQue
   return { indexes: [`evaluations:${which}:${tenant}`], keepMs: limits.keepMs, containing: [] };
 }
 
-export function ended(record: EvaluationRecord, status: EvaluationView['status'], reason?: string): EvaluationRecord {
-  return { ...record, view: { ...record.view, status, reason, finished_at: timeOf(Date.now()) } };
+export function ended(record: EvaluationRecord, status: EvaluationView['status'], reason?: string, at = Date.now()): EvaluationRecord {
+  return { ...record, view: { ...record.view, status, reason, finished_at: timeOf(at) } };
 }
 
 /** An evaluation is stored as a session is: one record that changes by conditional commits, and its documents. */

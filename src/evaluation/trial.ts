@@ -43,7 +43,7 @@ export class Trial {
   ) {
     const { judge } = record.view;
     this.sessionId = `evaluation-${record.nonce}-${position}`;
-    this.judge = judge ? new Judge(() => services.agents().model(judge), () => this.judgeSpan(), stopped) : undefined;
+    this.judge = judge ? new Judge(() => services.agents().supplies.models.get(judge), () => this.judgeSpan(), stopped) : undefined;
   }
 
   async run(): Promise<Result> {

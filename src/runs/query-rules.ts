@@ -46,5 +46,6 @@ function dataRule(maxBytes: number, exact: boolean): Rule {
   };
 }
 
+export const depthRule: Rule = (value) => dataProblem(value, 1, false);
 export const metadataRule = dataRule(maxMetadataBytes, true);
 export const schemaRule = dataRule(maxSchemaBytes, false);

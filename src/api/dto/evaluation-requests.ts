@@ -2,10 +2,15 @@ import { ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
 import { Allow, IsArray, IsBoolean, IsIn, IsString } from 'class-validator';
 import { limits } from '../../evaluation/limits.js';
 import { type Matcher, matchers } from '../../evaluation/views.js';
-import { PageQueryDto } from './requests.js';
+import type { AttachmentSource } from '../../media/sources.js';
+import { readAttachments } from './attachments.js';
+import { PageQueryDto, UserQueryDto } from './requests.js';
 import { Convert, IsId, IsWithin } from './rules.js';
 
 const Name = (description: string): PropertyDecorator => ApiPropertyOptional({ type: String, description });
+
+/** Forms and query strings hold only text. */
+const flagOf = (value: unknown): unknown => (value === 'true' || value === 'false' ? value === 'true' : value);
 
 @ApiSchema({
   name: 'EvaluationRequest',
@@ -35,8 +40,9 @@ export class EvaluationRequestDto {
   text?: string;
 
   /** What a form's files become. */
+  @Convert(readAttachments)
   @Allow()
-  attachments?: unknown;
+  attachments?: AttachmentSource[];
 
   @Name('`auto` (the default), `exact`, `contains` or `judge`.')
   @IsIn(matchers)
@@ -47,7 +53,7 @@ export class EvaluationRequestDto {
   judge?: string;
 
   @ApiPropertyOptional({ type: Boolean, description: 'Really run write tools that have no canned result.' })
-  @Convert((value) => (value === 'true' || value === 'false' ? value === 'true' : value))
+  @Convert(flagOf)
   @IsBoolean()
   run_writes?: boolean;
 
@@ -65,4 +71,11 @@ export class CasesQueryDto extends PageQueryDto {
   @Name('`passed` or `failed`.')
   @IsIn(['passed', 'failed'])
   status?: 'passed' | 'failed';
+}
+
+export class RerunQueryDto extends UserQueryDto {
+  @ApiPropertyOptional({ type: Boolean, description: 'Really run read tools for calls that have no recording.' })
+  @Convert(flagOf)
+  @IsBoolean()
+  live_reads?: boolean;
 }

@@ -1,12 +1,9 @@
 import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
 import type * as views from '../../evaluation/views.js';
+import { Count, Flag, OptionalText, Text } from './fields.js';
 import { RunDto, UsageDto } from './replies.js';
 
-const Text = (description?: string): PropertyDecorator => ApiProperty({ type: String, description });
-const MaybeText = (description?: string): PropertyDecorator => ApiPropertyOptional({ type: String, description });
-const Count = (description?: string): PropertyDecorator => ApiProperty({ type: 'integer', description });
 const Figure = (description?: string): PropertyDecorator => ApiPropertyOptional({ type: Number, description });
-const Flag = (description?: string): PropertyDecorator => ApiProperty({ type: Boolean, description });
 
 @ApiSchema({ name: 'RehearsedCall' })
 class CallDto implements views.CallView {
@@ -14,7 +11,7 @@ class CallDto implements views.CallView {
   @ApiProperty({ type: 'object', additionalProperties: true }) arguments!: object;
   @Text('`ok`, `error`, `denied`, `not_run` or `unknown`.') status!: views.CallView['status'];
   @Text('What the model was told.') result!: string;
-  @MaybeText(
+  @OptionalText(
     '`live`: the tool ran. `recorded`, `canned`: a stored result. `simulated`: a write that was not made. ' +
       '`missing`: a re-run has no recording of this call. Absent when the call never reached its tool.',
   )
@@ -61,12 +58,12 @@ class ReportDto implements views.ReportView {
 @ApiSchema({ name: 'Evaluation' })
 export class EvaluationDto implements views.EvaluationView {
   @Text() id!: string;
-  @MaybeText() name?: string;
+  @OptionalText() name?: string;
   @Text() agent!: string;
   @Text('`running`, `completed`, `cancelled` or `interrupted`.') status!: views.EvaluationView['status'];
-  @MaybeText('Why it was interrupted.') reason?: string;
+  @OptionalText('Why it was interrupted.') reason?: string;
   @Text('`auto`, `exact`, `contains` or `judge`.') match!: views.Matcher;
-  @MaybeText() judge?: string;
+  @OptionalText() judge?: string;
   @Flag() run_writes!: boolean;
   @Count('Cases in all.') total!: number;
   @Count('Cases with a result.') done!: number;
@@ -80,18 +77,18 @@ export class CaseDto implements views.CaseView {
   @Text() id!: string;
   @Count('Among the cases, from 1.') position!: number;
   @Text('`passed` or `failed`.') status!: views.CaseView['status'];
-  @MaybeText('Why it failed.') reason?: string;
+  @OptionalText('Why it failed.') reason?: string;
   @Text('Of the last turn that was asked, as are the output and the run.') input!: string;
-  @MaybeText() expected_output?: string;
-  @MaybeText() output?: string;
-  @MaybeText('The run expires with its session, before the evaluation does.') run_id?: string;
-  @MaybeText() session_id?: string;
+  @OptionalText() expected_output?: string;
+  @OptionalText() output?: string;
+  @OptionalText('The run expires with its session, before the evaluation does.') run_id?: string;
+  @OptionalText() session_id?: string;
   @Figure('Of all its turns.') latency_ms?: number;
   @ApiProperty({ type: [CallDto] }) tool_calls!: CallDto[];
   @ApiProperty({ type: UsageDto }) usage!: UsageDto;
   @ApiPropertyOptional({ type: 'integer', description: 'Model-judged.' }) claims?: number;
   @ApiPropertyOptional({ type: [String], description: 'Model-judged.' }) unsupported_claims?: string[];
-  @MaybeText('Why the judge could not judge it.') judge_error?: string;
+  @OptionalText('Why the judge could not judge it.') judge_error?: string;
 }
 
 @ApiSchema({ name: 'EvaluationDifference' })
