@@ -14,6 +14,7 @@ import { discover } from './agents/discovery.js';
 import type { AgentRegistry } from './agents/registry.js';
 import { hasCredentials, loadSettings, type Settings } from './config/settings.js';
 import type { Logger } from './core/logger.js';
+import { Evaluations } from './evaluation/evaluations.js';
 import { Generation } from './generation.js';
 import { Insights, newReplicaId } from './insights/insights.js';
 import { LogBook } from './insights/log-book.js';
@@ -55,6 +56,7 @@ interface Resource {
 interface Parts {
   readonly store: Store;
   readonly runtime: Runtime;
+  readonly evaluations: Evaluations;
   readonly audit: AuditTrail;
   readonly reloader: Reloader;
   readonly generation: Generation;
@@ -123,6 +125,10 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
     return new UserData(this.parts.store, this.runs, memoriesIn(this.knowledge), this.audit);
   }
 
+  get evaluations(): Evaluations {
+    return this.parts.evaluations;
+  }
+
   get reader(): RunReader {
     return this.parts.runtime.reader;
   }
@@ -182,6 +188,7 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
   async drain(): Promise<void> {
     if (this.nacos) await this.nacos.deregister();
     this.consumer?.stop();
+    await this.started?.evaluations.handOver();
     await this.started?.runtime.drain(this.settings.shutdownTimeoutMs);
     await this.knowledgeHost?.drain();
   }
@@ -227,12 +234,15 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
     const { store, jobs } = await openStore(settings.store, logger);
     this.resources.push(store, jobs, { close: async () => this.started?.quotas.close() });
     const audit = new AuditTrail(store, settings.file.audit.ttl, mask);
-    const runtime = new Runtime({ store, jobs, tracer, logger, audit, quotas, ...reloadableOf(generation, mask) });
+    const leaseMs = settings.file.sessions.lease;
+    const evaluations = new Evaluations({ gateway: this, store, tracer, logger, mask, leaseMs });
+    const shared = { store, jobs, tracer, logger, audit, quotas, takesTask: evaluations.takesTask };
+    const runtime = new Runtime({ ...shared, ...reloadableOf(generation, mask) });
     const { replica, logBook } = this;
     const current = (): Generation => this.started?.generation ?? generation;
     const insights = this.own(new Insights({ store, reader: runtime.reader, mask, replica, tally, logBook, current }));
     const parts = { store, runtime, audit, reloader, generation, insights };
-    this.started = { ...parts, quotas: new Quotas(settings.file.limits, store) };
+    this.started = { ...parts, evaluations, quotas: new Quotas(settings.file.limits, store) };
     this.own(host);
     if (generation.knowledge.needed) await generation.knowledge.service();
   }

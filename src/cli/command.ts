@@ -1,4 +1,4 @@
-export const exitCodes = { ok: 0, failed: 1, usage: 2, unreachable: 3 } as const;
+export const exitCodes = { ok: 0, failed: 1, usage: 2, unreachable: 3, belowThreshold: 4 } as const;
 
 export interface Option {
   readonly description: string;

@@ -46,7 +46,10 @@ function jsonRows(text: string): Row[] {
   if (whole !== undefined) return numbered(unwrapped(whole));
   const lines = text.split('\n').flatMap((line, index) => (line.trim() ? [{ line, number: index + 1 }] : []));
   if (parsed(lines[0]?.line ?? '') === undefined) invalidJson(text, 1);
-  return lines.map(({ line, number }) => ({ where: `Line ${number}`, value: parsed(line) ?? invalidJson(line, number) }));
+  return lines.map(({ line, number }) => ({
+    where: `Line ${number}`,
+    value: parsed(line) ?? invalidJson(line, number),
+  }));
 }
 
 function unwrapped(value: unknown, depth = 0): unknown[] {

@@ -40,7 +40,11 @@ const turnFields = ['input', 'expected_output', 'expected_tool_calls', 'tool_res
 const caseFields = [...turnFields, 'id', 'user_id', 'metadata', 'turns'] as const;
 type Fields = Partial<Record<(typeof caseFields)[number], unknown>>;
 
-const squash = (name: string): string => name.normalize('NFKC').replace(/[\s_-]/g, '').toLowerCase();
+const squash = (name: string): string =>
+  name
+    .normalize('NFKC')
+    .replace(/[\s_-]/g, '')
+    .toLowerCase();
 const isBlank = (value: unknown): boolean =>
   value === null || value === undefined || (typeof value === 'string' && !value.trim());
 
@@ -82,7 +86,10 @@ function fieldsOf(where: string, value: unknown, known: readonly (keyof Fields)[
     const exact = known[plain.indexOf(spelt)];
     if (exact && exact in fields) refuse(where, `it has ${exact} twice`);
     if (exact) fields[exact] = field;
-    else if (/^(expected|tool(call|result)|canned)/.test(spelt) || (spelt.length > 4 && closestMatch(spelt, plain, { maxDistance: 1 })))
+    else if (
+      /^(expected|tool(call|result)|canned)/.test(spelt) ||
+      (spelt.length > 4 && closestMatch(spelt, plain, { maxDistance: 1 }))
+    )
       refuse(where, `"${name.slice(0, 100)}" is not a field. The fields are: ${known.join(', ')}`);
   }
   return fields;
@@ -125,7 +132,12 @@ function readTurn(where: string, fields: Fields): Turn {
   const input = textOf(where, 'input', isObject(given) ? given.text : given);
   if (!input) refuse(where, 'input is missing');
   const calls = callsOf(where, fields.expected_tool_calls);
-  return { input, output: outputOf(where, fields.expected_output), calls, script: scriptOf(where, fields.tool_results) };
+  return {
+    input,
+    output: outputOf(where, fields.expected_output),
+    calls,
+    script: scriptOf(where, fields.tool_results),
+  };
 }
 
 function textOf(where: string, name: string, value: unknown): string | undefined {
@@ -160,14 +172,17 @@ function callsOf(where: string, value: unknown): Turn['calls'] {
   if (value === undefined) return undefined;
   const names = typeof value === 'string' && !/^\s*[[{]/.test(value);
   const list = names ? value.match(/[^\s,;|]+/g) : dataOf(where, 'expected_tool_calls', value);
-  return [list].flat().map((call) => namedCall(where, 'expected_tool_calls', typeof call === 'string' ? { name: call } : call, []));
+  return [list]
+    .flat()
+    .map((call) => namedCall(where, 'expected_tool_calls', typeof call === 'string' ? { name: call } : call, []));
 }
 
 function namedCall(where: string, field: string, call: unknown, more: readonly string[]): ExpectedCall & Arguments {
   const known = ['name', 'arguments', ...more];
   if (isObject(call) && Object.keys(call).every((name) => known.includes(name))) {
     const args = dataOf(where, `arguments in ${field}`, call.arguments ?? {});
-    if (typeof call.name === 'string' && call.name && isObject(args)) return { ...call, name: call.name, arguments: args };
+    if (typeof call.name === 'string' && call.name && isObject(args))
+      return { ...call, name: call.name, arguments: args };
   }
   refuse(where, `each of ${field} needs a name, and may have only these fields: ${known.join(', ')}`);
 }
@@ -179,6 +194,10 @@ function scriptOf(where: string, value: unknown): ScriptedResult[] {
   return list.map((item) => {
     const { name, arguments: args, result, error } = namedCall(where, 'tool_results', item, ['result', 'error']);
     const failed = !isBlank(error);
-    return { tool: name, arguments: args, result: { status: failed ? 'error' : 'ok', text: resultText(failed ? error : result) } };
+    return {
+      tool: name,
+      arguments: args,
+      result: { status: failed ? 'error' : 'ok', text: resultText(failed ? error : result) },
+    };
   });
 }

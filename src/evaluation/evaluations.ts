@@ -2,14 +2,14 @@ import { mayUse, type Viewer } from '../access/principal.js';
 import { GatewayError } from '../core/errors.js';
 import type { Attendance } from '../runs/attendance.js';
 import { badCursor, type Page, pageOfIndex, type PageRequest } from '../runs/paging.js';
+import { keyReused } from '../runs/session/admission.js';
 import { sessionKeyLength, type Task } from '../store/store.js';
 import { Driver, unlessStale } from './driver.js';
 import { limits } from './limits.js';
 import type { EvaluationRequest } from './plan.js';
-import { ended, type EvaluationRecord, indexOf, keyOf, positionsOf, Records } from './records.js';
+import { ended, type EvaluationRecord, evaluationTask, indexOf, keyOf, positionsOf, Records } from './records.js';
 import { compare, type Side } from './report.js';
 import { rerun } from './rerun.js';
-import { keyReused } from '../runs/session/admission.js';
 import type { Services } from './services.js';
 import type { CaseView, ComparisonView, EvaluationView, RerunView } from './views.js';
 
@@ -25,7 +25,7 @@ export class Evaluations {
 
   async create(viewer: Viewer, request: EvaluationRequest): Promise<EvaluationView> {
     const { plan } = await import('./plan.js');
-    const planned = plan(viewer, request, this.services.agents());
+    const planned = plan(viewer, request, this.services.gateway.agents);
     const key = keyOf(viewer.tenant, planned.record.view.id);
     const running = await this.page({ tenant: viewer.tenant }, 'running', { limit: limits.running });
     const record = await this.records.update(key, (earlier) => {
@@ -83,10 +83,11 @@ export class Evaluations {
     return rerun(this.services, viewer, request, attendance);
   }
 
-  /** An evaluation's task has fallen due: it may have lost its replica. */
-  tend({ id }: Task): void {
-    this.drive(id.slice(0, sessionKeyLength));
-  }
+  /** When an evaluation's task falls due, it may have lost its replica. */
+  readonly takesTask = ({ id, payload }: Task): boolean => {
+    if (payload === evaluationTask) this.drive(id.slice(0, sessionKeyLength));
+    return payload === evaluationTask;
+  };
 
   /** Leaves this replica's evaluations to the others. */
   async handOver(): Promise<void> {

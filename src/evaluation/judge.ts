@@ -50,7 +50,9 @@ export class Judge {
   }
 
   /** It is not told what was expected, which the agent could not have known either. */
-  async claims(data: Record<'instructions' | 'questions' | 'observations' | 'sources' | 'answers', unknown>): Promise<Claim[]> {
+  async claims(
+    data: Record<'instructions' | 'questions' | 'observations' | 'sources' | 'answers', unknown>,
+  ): Promise<Claim[]> {
     return (await this.ask<{ claims: Claim[] }>(claimsInstructions, claimsSchema, data)).claims;
   }
 
@@ -72,7 +74,9 @@ export class Judge {
       span.end({ status: 'completed', usage: reply.usage });
       return parseJson(json) as Reply;
     } catch (thrown) {
-      const error = timeout.aborted ? new GatewayError('run_timeout', 'The judge took too long.') : GatewayError.from(thrown);
+      const error = timeout.aborted
+        ? new GatewayError('run_timeout', 'The judge took too long.')
+        : GatewayError.from(thrown);
       span.end({ status: 'failed', error: error.error });
       throw error;
     }

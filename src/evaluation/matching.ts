@@ -74,7 +74,8 @@ export function outputProblem(
     return same ? undefined : 'The answer differs from the expected JSON.';
   }
   const answer = run.content ?? '';
-  if (match === 'exact') return answer.trim() === expected ? undefined : 'The answer is not exactly the expected output.';
+  if (match === 'exact')
+    return answer.trim() === expected ? undefined : 'The answer is not exactly the expected output.';
   const found = match === 'contains' ? answer.toLowerCase().includes(expected.toLowerCase()) : says(answer, expected);
   return found ? undefined : 'The answer does not say the expected output.';
 }

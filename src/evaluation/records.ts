@@ -42,7 +42,12 @@ export function indexOf(tenant: string, which: 'all' | 'running'): Omit<IndexQue
   return { indexes: [`evaluations:${which}:${tenant}`], keepMs: limits.keepMs, containing: [] };
 }
 
-export function ended(record: EvaluationRecord, status: EvaluationView['status'], reason?: string, at = Date.now()): EvaluationRecord {
+export function ended(
+  record: EvaluationRecord,
+  status: EvaluationView['status'],
+  reason?: string,
+  at = Date.now(),
+): EvaluationRecord {
   return { ...record, view: { ...record.view, status, reason, finished_at: timeOf(at) } };
 }
 
@@ -66,7 +71,9 @@ export class Records {
       if (!update) return before;
       const { record, cases, result } = update;
       const running = record.view.status === 'running';
-      const documents: [string, string | null][] = result ? [[`result:${result.view.position}`, stringifyJson(result)]] : [];
+      const documents: [string, string | null][] = result
+        ? [[`result:${result.view.position}`, stringifyJson(result)]]
+        : [];
       // The cases are not masked, so they are kept no longer than they are needed.
       if (cases ?? !running) documents.push(['cases', running ? stringifyJson(cases) : null]);
       const entries = entriesOf(key, record);
@@ -116,7 +123,10 @@ export function positionsOf({ outcomes }: EvaluationRecord, letters = 'pf'): num
   return outcomes.split('').flatMap((letter, index) => (letters.includes(letter) ? index + 1 : []));
 }
 
-function entriesOf(key: string, { tenant, view }: EvaluationRecord): { index: string; member: string; score: number; keepMs: number }[] {
+function entriesOf(
+  key: string,
+  { tenant, view }: EvaluationRecord,
+): { index: string; member: string; score: number; keepMs: number }[] {
   const indexes = [...indexOf(tenant, 'all').indexes, ...indexOf(tenant, 'running').indexes];
   return indexes.map((index) => ({ index, member: key, score: Date.parse(view.created_at), keepMs: limits.keepMs }));
 }

@@ -21,12 +21,12 @@ const entriesPerRead = 256;
 
 /** Asks today's agent a run's question, in a session of its own, with the run's tool results in place of tools. */
 export async function rerun(
-  { store, runs, reader, mask }: Services,
+  { store, gateway, mask }: Services,
   viewer: Viewer,
   { runId, liveReads }: { runId: string; liveReads?: boolean },
   attendance: Attendance,
 ): Promise<RerunView> {
-  const original = await reader().run(viewer, runId);
+  const original = await gateway.reader.run(viewer, runId);
   const { record, run, entries } = original;
   const [question] = entries;
   if (question?.kind !== 'question')
@@ -47,7 +47,7 @@ export async function rerun(
   const { message, history, guidance, outputSchema } = question;
   const { agent, timeZone, metadata } = run;
   const asked = { tenant, userId, sessionId, agent, timeZone, metadata, history, guidance, outputSchema };
-  const repeated = await runs().ask({ ...asked, content: runId, rehearsed: { rehearsal, message } }, attendance);
+  const repeated = await gateway.runs.ask({ ...asked, content: runId, rehearsed: { rehearsal, message } }, attendance);
 
   const [before, after] = [runView(original), runView(repeated)];
   const [callsBefore, callsAfter] = [calls.map(callView), callsIn(repeated.entries).map(callView)];
@@ -86,5 +86,9 @@ async function pastOf(
   const own = entries.filter((entry) => entry.kind === 'summary');
   for (const { upTo } of own) summarise(upTo);
   const opening = logStart > 0 ? openingOf({ ...absentSession(key), record, goal, log: [...log, ...own] }) : [];
-  return { earlier: question.rehearsal?.earlier ?? [...opening, ...turnsOf(log).flatMap(turnMessages)], state, versions };
+  return {
+    earlier: question.rehearsal?.earlier ?? [...opening, ...turnsOf(log).flatMap(turnMessages)],
+    state,
+    versions,
+  };
 }

@@ -9,10 +9,8 @@ import type { Store } from '../store/store.js';
 /** What evaluations and re-runs use of the gateway. */
 export interface Services {
   readonly store: Store;
-  readonly runs: () => Runs;
-  readonly reader: () => RunReader;
-  /** Those of the latest configuration. */
-  readonly agents: () => AgentRegistry;
+  /** Read at each use, so that a reload takes effect. */
+  readonly gateway: { readonly runs: Runs; readonly reader: RunReader; readonly agents: AgentRegistry };
   readonly tracer: Tracer;
   readonly logger: Logger;
   readonly mask: Mask;

@@ -43,7 +43,13 @@ export class Trial {
   ) {
     const { judge } = record.view;
     this.sessionId = `evaluation-${record.nonce}-${position}`;
-    this.judge = judge ? new Judge(() => services.agents().supplies.models.get(judge), () => this.judgeSpan(), stopped) : undefined;
+    this.judge = judge
+      ? new Judge(
+          () => services.gateway.agents.supplies.models.get(judge),
+          () => this.judgeSpan(),
+          stopped,
+        )
+      : undefined;
   }
 
   async run(): Promise<Result> {
@@ -63,7 +69,7 @@ export class Trial {
     const { sessionId, stopped } = this;
     const { tenant, view } = this.record;
     const { userId, metadata, script } = this.subject;
-    const runs = this.services.runs();
+    const { runs } = this.services.gateway;
     const live = view.run_writes ? 'all' : 'reads';
     const rehearsal: Rehearsal = { kind: 'canned', script: [...turn.script, ...script], live };
     const attendance = new Attendance({ trace: readTraceContext(undefined, undefined) });
@@ -80,7 +86,10 @@ export class Trial {
     stopped.addEventListener('abort', stop);
     try {
       const query = { tenant, userId, sessionId, metadata, agent: view.agent, content: turn.input };
-      const state = await runs.ask({ ...query, idempotencyKey: `${sessionId}-${index}`, rehearsed: { rehearsal } }, attendance);
+      const state = await runs.ask(
+        { ...query, idempotencyKey: `${sessionId}-${index}`, rehearsed: { rehearsal } },
+        attendance,
+      );
       stopped.throwIfAborted();
       this.states.push(state);
       return state;
@@ -97,17 +106,22 @@ export class Trial {
     if (problem !== undefined || output === undefined) return problem;
     const { match } = this.record.view;
     const run = runView(state);
-    if (match !== 'judge' || typeof output !== 'string') return outputProblem(match === 'judge' ? 'auto' : match, output, run);
-    const verdict = await this.judge?.verdict({ question: input, expected: output, answer: run.content ?? '' }).catch(this.unjudged);
+    if (match !== 'judge' || typeof output !== 'string')
+      return outputProblem(match === 'judge' ? 'auto' : match, output, run);
+    const verdict = await this.judge
+      ?.verdict({ question: input, expected: output, answer: run.content ?? '' })
+      .catch(this.unjudged);
     if (!verdict) return 'The judge could not judge the answer.';
     return verdict.correct ? undefined : `Model-judged: ${verdict.reason}`;
   }
 
   private async claims(): Promise<Pick<CaseView, 'claims' | 'unsupported_claims'>> {
     const views = this.states.map(runView);
-    const answers = views.filter(({ status, degraded }) => status === 'completed' && !degraded).map(({ content }) => content);
+    const answers = views
+      .filter(({ status, degraded }) => status === 'completed' && !degraded)
+      .map(({ content }) => content);
     if (!this.judge || answers.length === 0) return {};
-    const agents = this.services.agents();
+    const { agents } = this.services.gateway;
     const agent = agents.find(this.record.view.agent);
     const claims = await this.judge
       .claims({
@@ -117,7 +131,13 @@ export class Trial {
         ]),
         questions: this.subject.turns.slice(0, views.length).map(({ input }) => input),
         // What another agent says is a claim itself, and no observation.
-        observations: this.states.flatMap(({ entries }) => callsIn(entries).filter(({ delegated }) => !delegated).map(callView)).map((call) => ({ ...call, source: undefined })),
+        observations: this.states
+          .flatMap(({ entries }) =>
+            callsIn(entries)
+              .filter(({ delegated }) => !delegated)
+              .map(callView),
+          )
+          .map((call) => ({ ...call, source: undefined })),
         sources: views.flatMap(({ sources }) => sources.map(({ title, text }) => ({ title, text }))),
         answers,
       })
@@ -133,7 +153,10 @@ export class Trial {
     const calls = states.flatMap(({ entries }) => callsIn(entries).map(callView));
     const counted = calls.filter(({ name }) => name !== askUser.name);
     const usage = states.reduce((total: Usage, { entries }) => addUsage(total, usageOf(entries)), noUsage);
-    const latency = states.reduce((total, { run: { createdAt, finishedAt = createdAt } }) => total + finishedAt - createdAt, 0);
+    const latency = states.reduce(
+      (total, { run: { createdAt, finishedAt = createdAt } }) => total + finishedAt - createdAt,
+      0,
+    );
     const view: CaseView = {
       id: subject.id,
       position: this.position,
@@ -176,10 +199,15 @@ export class Trial {
     const { tenant, view } = this.record;
     const { run } = this.states.at(-1) ?? {};
     const scope = { tenant, sessionId: this.sessionId, runId: run?.id ?? '', agent: judgeName };
-    const agents = this.services.agents();
+    const { agents } = this.services.gateway;
     const agent = agents.find(view.agent);
     const tracing = agent !== undefined && [...involved(agent, agents)].every((one) => one.tracing);
-    return new Span(this.services.tracer, scope, { kind: 'agent', tracing }, run?.trace ?? readTraceContext(undefined, undefined));
+    return new Span(
+      this.services.tracer,
+      scope,
+      { kind: 'agent', tracing },
+      run?.trace ?? readTraceContext(undefined, undefined),
+    );
   }
 }
 

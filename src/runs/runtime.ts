@@ -10,7 +10,7 @@ import type { MediaService } from '../media/media-service.js';
 import type { SafeguardVitals, Vitals } from '../resilience/vitals.js';
 import { Overload } from '../resilience/overload.js';
 import type { Jobs } from '../store/jobs.js';
-import type { Store } from '../store/store.js';
+import type { Store, Task } from '../store/store.js';
 import { auditing } from './audit-facts.js';
 import { Background } from './background.js';
 import { Executor } from './executor.js';
@@ -35,6 +35,8 @@ export interface RuntimeParts {
   readonly audit: AuditTrail;
   /** Asked for each time, so that new settings can take over. */
   readonly quotas: () => Quotas;
+  /** Is offered each due task that has a payload. One that it does not take is a webhook's. */
+  readonly takesTask?: (task: Task) => boolean;
   /** Applied to a tool's result before it is stored. */
   readonly maskResult?: (text: string) => string;
 }
@@ -76,7 +78,10 @@ export class Runtime {
     ));
     const follower = (this.follower = new Follower(sessions, reader, executor));
     const background = (this.background = new Background(jobs, executor, settings.background));
-    this.sweeper = new Sweeper(store, executor, background, webhooks, logger);
+    const perform = (task: Required<Task>): void => {
+      if (!parts.takesTask?.(task)) webhooks.deliver(task);
+    };
+    this.sweeper = new Sweeper(store, executor, background, perform, logger);
     this.runs = new Runs({
       store,
       sessions,

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from '../core/logger.js';
-import type { Store } from '../store/store.js';
+import type { Store, Task } from '../store/store.js';
 import type { Background } from './background.js';
 import type { Executor } from './executor.js';
 import { unchanged } from './session/change.js';
 import { wake } from './session/upkeep.js';
 import { isStoreDown } from './sessions.js';
-import { deliveryTimeoutMs, type Webhooks } from './webhooks.js';
+import { deliveryTimeoutMs } from './webhooks.js';
 
 const intervalMs = 500;
 const batchSize = 100;
@@ -24,7 +24,8 @@ export class Sweeper {
     private readonly store: Store,
     private readonly executor: Executor,
     private readonly background: Background,
-    private readonly webhooks: Webhooks,
+    /** Takes a task that has a payload, and returns at once. */
+    private readonly perform: (task: Required<Task>) => void,
     private readonly logger: Logger,
   ) {}
 
@@ -48,7 +49,7 @@ export class Sweeper {
         const [dueBy, limit] = everything ? [Number.MAX_SAFE_INTEGER, Number.MAX_SAFE_INTEGER] : [now, batchSize];
         const tasks = await this.store.takeTasks(dueBy, now + retakeMs, limit);
         everything = outage = false;
-        for (const { id, payload } of tasks) if (payload !== undefined) this.webhooks.deliver({ id, payload });
+        for (const { id, payload } of tasks) if (payload !== undefined) this.perform({ id, payload });
         await Promise.all(tasks.filter(({ payload }) => payload === undefined).map(({ id }) => this.wake(id)));
         if (tasks.length === batchSize) continue;
       } catch (error) {

@@ -102,9 +102,9 @@ export class GatewayClient {
     return closing;
   }
 
-  private async call<Data>(path: string, body?: object): Promise<Envelope<Data>> {
+  async call<Data>(path: string, body?: object, headers?: object): Promise<Envelope<Data>> {
     try {
-      return await this.envelopeOf<Data>(await this.send(path, body));
+      return await this.envelopeOf<Data>(await this.send(path, body, headers));
     } catch (error) {
       throw this.unreachable(error);
     }

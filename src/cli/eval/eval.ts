@@ -109,7 +109,9 @@ export async function run({ operands: [file = ''], values, switches }: Invocatio
     console.log(comparisonText(await call<ComparisonView>(client, `/evaluations/${view.id}/compare/${baseline}`)));
 
   if (view.status !== 'completed')
-    throw new CommandError(oneLine(`It was ${view.status} after ${view.done} of ${view.total} cases. ${view.reason ?? ''}`));
+    throw new CommandError(
+      oneLine(`It was ${view.status} after ${view.done} of ${view.total} cases. ${view.reason ?? ''}`),
+    );
   const { accuracy = 0 } = view.report;
   if (threshold === undefined || accuracy >= threshold) return exitCodes.ok;
   throw new CommandError(`Accuracy ${percent(accuracy)} is below ${percent(threshold)}.`, exitCodes.belowThreshold);

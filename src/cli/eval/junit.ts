@@ -11,7 +11,12 @@ function testCase(one: CaseView, agent: string): string {
   const name = `${one.id}: ${one.input.slice(0, 80)}`;
   const start = `  <testcase classname="${escaped(agent)}" name="${escaped(name)}" time="${(one.latency_ms ?? 0) / 1000}"`;
   if (one.status === 'passed') return `${start}/>`;
-  const details = Object.entries({ Input: one.input, Expected: one.expected_output, Answer: one.output, Run: one.run_id })
+  const details = Object.entries({
+    Input: one.input,
+    Expected: one.expected_output,
+    Answer: one.output,
+    Run: one.run_id,
+  })
     .flatMap(([label, text]) => (text === undefined ? [] : `${label}: ${escaped(text)}`))
     .join('\n');
   return `${start}>\n    <failure message="${escaped(one.reason)}">${details}</failure>\n  </testcase>`;
@@ -20,7 +25,10 @@ function testCase(one: CaseView, agent: string): string {
 /** An evaluation that did not complete has one error, so that its missing cases cannot look like success. */
 export function junit({ id, name, agent, status, reason, report }: EvaluationView, cases: readonly CaseView[]): string {
   const error = `<error message="${escaped(`The evaluation was ${status}. ${reason ?? ''}`.trim())}"/>`;
-  const errors = status === 'completed' ? [] : [`  <testcase classname="${escaped(agent)}" name="all cases ran">${error}</testcase>`];
+  const errors =
+    status === 'completed'
+      ? []
+      : [`  <testcase classname="${escaped(agent)}" name="all cases ran">${error}</testcase>`];
   const counts = `tests="${cases.length + errors.length}" failures="${report.failed}" errors="${errors.length}"`;
   return [
     '<?xml version="1.0" encoding="UTF-8"?>',

@@ -4,7 +4,8 @@ import { oneLine } from '../printable.js';
 const absent = '-';
 
 /** Rounded down, so that 99.99% does not read as 100%. */
-export const percent = (rate?: number): string => (rate === undefined ? absent : `${Math.floor(rate * 1000 + 1e-9) / 10}%`);
+export const percent = (rate?: number): string =>
+  rate === undefined ? absent : `${Math.floor(rate * 1000 + 1e-9) / 10}%`;
 const milliseconds = (value?: number): string => (value === undefined ? absent : `${Math.round(value)} ms`);
 const amount = (value?: number): string => (value === undefined ? absent : String(Number(value.toFixed(6))));
 
@@ -15,7 +16,16 @@ function excerpt(text: string): string {
 
 function table(rows: readonly (readonly string[])[], indent = ''): string {
   const widthOf = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
-  return rows.map((row) => indent + row.map((cell, column) => cell.padEnd(widthOf(column))).join('  ').trimEnd()).join('\n');
+  return rows
+    .map(
+      (row) =>
+        indent +
+        row
+          .map((cell, column) => cell.padEnd(widthOf(column)))
+          .join('  ')
+          .trimEnd(),
+    )
+    .join('\n');
 }
 
 function caseText(one: CaseView): string {
@@ -34,7 +44,10 @@ function judgeRows({ hallucination, judge_usage: usage }: ReportView): string[][
   const counts = `${unsupported} of ${claims} claims, model-judged by ${oneLine(judge)}`;
   return [
     ['Hallucination', `${percent(rate)} (${counts})${unjudged > 0 ? `; ${unjudged} cases could not be judged` : ''}`],
-    ['Judge', `${usage?.input_tokens ?? 0} tokens in, ${usage?.output_tokens ?? 0} out, cost ${amount(usage?.cost ?? undefined)}`],
+    [
+      'Judge',
+      `${usage?.input_tokens ?? 0} tokens in, ${usage?.output_tokens ?? 0} out, cost ${amount(usage?.cost ?? undefined)}`,
+    ],
   ];
 }
 
