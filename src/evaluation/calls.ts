@@ -27,17 +27,33 @@ export function callsIn(entries: readonly Entry[]): MadeCall[] {
     return callsAt(entry.step, entry.message).map(({ step, block }, position): MadeCall => {
       const { start, message = entry.message, stored } = outcomes[position] ?? {};
       const { status = 'unknown', text = '' } = resultOf(message) ?? {};
-      const { state, provenance } = results.get(step) ?? {};
+      const { state, provenance, cites } = results.get(step) ?? {};
       const source = provenance ?? (start && 'live');
       return {
         tool: block.name,
         arguments: parseJson(block.arguments) as Arguments,
-        result: { status, text, state, attachments: attachmentsOf(message) },
+        result: { status, text, state, cites, attachments: attachmentsOf(message) },
         source,
         delegated: stages.has(step),
         answered: source ? source !== 'missing' : stored === true && asked.has(step),
       };
     });
+  });
+}
+
+/** What a run found in knowledge and memories before its first steps. */
+export function lookUpsIn(entries: readonly Entry[]): ScriptedResult[] {
+  return entries.flatMap((entry) => {
+    if (entry.kind !== 'result' || !entry.briefing) return [];
+    const { step, message, cites } = entry;
+    const { status, text = '' } = resultOf(message) ?? {};
+    if (status !== 'ok') return [];
+    return {
+      tool: message.sender,
+      step,
+      arguments: {},
+      result: { status, text, cites, attachments: attachmentsOf(message) },
+    };
   });
 }
 

@@ -67,7 +67,11 @@ export function plan(viewer: Viewer, request: EvaluationRequest, agents: AgentRe
 /** Were a canned result's name misspelt, the real tool would run. Code can call tools that no agent lists. */
 function toolCheck(agent: RunnableAgent, agents: AgentRegistry): (where: string, one: Case) => void {
   const all = [...involved(agent, agents)];
-  const tools = [...new Set(all.flatMap((one) => [...catalogOf(one, agents).byName.keys()]))];
+  const offered = all.flatMap((one) => [
+    ...catalogOf(one, agents, { userId: 'any' }).byName.values(),
+    ...(one.briefing ?? []),
+  ]);
+  const tools = [...new Set(offered.map(({ name }) => name))];
   const delegates = all.flatMap((one) => one.delegates);
   const complete = !all.some(({ custom }) => custom);
   return (where, { turns, script }) => {

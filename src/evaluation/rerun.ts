@@ -13,7 +13,7 @@ import { absentSession, type RunState } from '../runs/session/session.js';
 import { withVariables } from '../runs/session/turns.js';
 import { runView } from '../runs/views.js';
 import type { Store } from '../store/store.js';
-import { callsIn, callView } from './calls.js';
+import { callsIn, callView, lookUpsIn } from './calls.js';
 import type { Services } from './services.js';
 import type { CallView, RerunView } from './views.js';
 
@@ -36,7 +36,12 @@ export async function rerun(
     .filter(({ answered, delegated }) => answered && !delegated)
     .map(({ tool, arguments: args, result }) => ({ tool, arguments: args, result }));
   const past = await pastOf(store, original, question);
-  const rehearsal: Rehearsal = { kind: 'recorded', script, live: liveReads ? 'reads' : 'none', ...past };
+  const rehearsal: Rehearsal = {
+    kind: 'recorded',
+    script: [...script, ...lookUpsIn(entries)],
+    live: liveReads ? 'reads' : 'none',
+    ...past,
+  };
 
   const { tenant, userId } = record;
   const sessionId = `rerun-${randomHex(24)}`;

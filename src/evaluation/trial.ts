@@ -11,7 +11,7 @@ import type { RunState } from '../runs/session/session.js';
 import { usageView } from '../runs/stage-views.js';
 import { askUser } from '../runs/toolset/ask-user.js';
 import { runView } from '../runs/views.js';
-import { callsIn, callView } from './calls.js';
+import { callsIn, callView, lookUpsIn } from './calls.js';
 import type { Case, Turn } from './cases.js';
 import { Judge } from './judge.js';
 import { limits } from './limits.js';
@@ -102,10 +102,11 @@ export class Trial {
     const { error, degraded } = state.run;
     if (error) return problemIn(new GatewayError(error.name, error.message));
     if (degraded) return 'The model was unavailable, so the agent gave its fallback reply.';
+    const run = runView(state);
+    if (run.degraded) return 'The run was degraded: it lacked some of its knowledge or tools.';
     const problem = calls && callsProblem(calls, callsIn(state.entries).map(callView));
     if (problem !== undefined || output === undefined) return problem;
     const { match } = this.record.view;
-    const run = runView(state);
     if (match !== 'judge' || typeof output !== 'string')
       return outputProblem(match === 'judge' ? 'auto' : match, output, run);
     const verdict = await this.judge
@@ -116,29 +117,25 @@ export class Trial {
   }
 
   private async claims(): Promise<Pick<CaseView, 'claims' | 'unsupported_claims'>> {
-    const views = this.states.map(runView);
-    const answers = views
-      .filter(({ status, degraded }) => status === 'completed' && !degraded)
-      .map(({ content }) => content);
+    const answers = this.states
+      .filter(({ run }) => run.status === 'completed' && !run.degraded)
+      .map((state) => runView(state).content);
     if (!this.judge || answers.length === 0) return {};
     const { agents } = this.services.gateway;
     const agent = agents.find(this.record.view.agent);
+    const calls = this.states.flatMap(({ entries }) => callsIn(entries));
     const claims = await this.judge
       .claims({
         instructions: [...(agent ? involved(agent, agents) : [])].flatMap(({ instructions, versions }) => [
           instructions,
           ...versions.map((version) => version.instructions),
         ]),
-        questions: this.subject.turns.slice(0, views.length).map(({ input }) => input),
+        questions: this.subject.turns.slice(0, this.states.length).map(({ input }) => input),
         // What another agent says is a claim itself, and no observation.
-        observations: this.states
-          .flatMap(({ entries }) =>
-            callsIn(entries)
-              .filter(({ delegated }) => !delegated)
-              .map(callView),
-          )
-          .map((call) => ({ ...call, source: undefined })),
-        sources: views.flatMap(({ sources }) => sources.map(({ title, text }) => ({ title, text }))),
+        observations: calls
+          .filter(({ delegated }) => !delegated)
+          .map((call) => ({ ...callView(call), source: undefined })),
+        sources: this.states.flatMap(({ entries }) => lookUpsIn(entries).map(({ result }) => result.text)),
         answers,
       })
       .catch(this.unjudged);

@@ -10,9 +10,12 @@ export interface ScriptedResult {
   readonly tool: string;
   /** As the model gives them. A recording needs all of them; a canned result is for any call that has these. */
   readonly arguments: Arguments;
+  /** Of a recorded look-up, which no reply asked for. */
+  readonly step?: string;
   readonly result: Pick<SessionRecord, 'state'> & {
     readonly status: ToolStatus;
     readonly text: string;
+    readonly cites?: true;
     readonly attachments?: readonly AttachmentBlock[];
   };
 }

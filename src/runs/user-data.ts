@@ -91,7 +91,7 @@ export class UserData {
   private async deleteSession(viewer: UserViewer, key: string, traceId: string): Promise<boolean> {
     const { id } = readRecord(await this.store.read(key, {}));
     try {
-      if (id) await this.runs.deleteSession(viewer, id, traceId);
+      if (id) await this.runs.deleteSession({ ...viewer, noRehearsals: false }, id, traceId);
       return id !== '';
     } catch (error) {
       if (error instanceof GatewayError && error.error === 'session_not_found') return false;

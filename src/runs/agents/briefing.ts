@@ -12,6 +12,7 @@ import type { Tool } from '../../core/tool.js';
 import type { ResultEntry } from '../journal/entries.js';
 import type { Scope } from '../scope.js';
 import { invoke } from '../toolset/invoke.js';
+import { rehearsedLookUp } from '../toolset/rehearsed.js';
 
 const failureAdvice =
   'Nothing was looked up. Do not answer as if it had been: where the answer depends on it, say that you cannot check now.';
@@ -38,7 +39,8 @@ async function lookUp(scope: Scope, tool: Tool, message: Message): Promise<Messa
   if (recorded) return recorded.message;
   const block = { type: 'tool_call', id: step, name: tool.name, arguments: '{}' } as const;
   const call = { step, block, tool, args: { query: textOf(message) }, reply: { ...message, blocks: [] } };
-  const { status, text, attachments, cites, degraded } = await invoke(scope, call);
+  const scripted = attempt.rehearsal && rehearsedLookUp(attempt.rehearsal, call);
+  const { status, text, attachments, cites, degraded, provenance } = scripted ?? (await invoke(scope, call));
   const failed = status !== 'ok';
   const result = resultMessage(block, agent.name, status, failed ? `[${tool.name}: ${text} ${failureAdvice}]` : text);
   const entry = journal.add<ResultEntry>({
@@ -48,6 +50,7 @@ async function lookUp(scope: Scope, tool: Tool, message: Message): Promise<Messa
     message: withAttachments(result, attachments),
     briefing: true,
     cites,
+    provenance,
     degraded: failed || degraded,
   });
   await journal.flush();

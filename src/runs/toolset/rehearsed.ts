@@ -37,15 +37,28 @@ export function rehearsed(
     const result = scripted(scope, rehearsal, call);
     if (result) return { ...result, provenance: kind };
     if (call.tool === askUser) return unanswered;
-    const runs = live === 'all' || (live === 'reads' && call.tool.effect === 'read');
+    const runs = !call.tool.personal && (live === 'all' || (live === 'reads' && call.tool.effect === 'read'));
     if (!runs) return kind === 'recorded' ? missing : simulated;
     return needsPerson(scope, call) ? unapproved : { ...(await run(call)), provenance: 'live' };
   };
 }
 
+/** What is looked up before the first step. Knowledge is searched unless the script has it; memories never are. */
+export function rehearsedLookUp(
+  { kind, live, script }: Rehearsal,
+  { step, tool, args }: PreparedCall,
+): ToolResult | undefined {
+  if (kind === 'recorded' && live !== 'none' && !tool.personal) return undefined;
+  const found = script.find((one) =>
+    kind === 'recorded' ? one.step === step : one.tool === tool.name && includes(args, one.arguments),
+  );
+  if (found) return { ...found.result, provenance: kind };
+  return tool.personal ? { ...simulated, text: 'You remember nothing of this user.' } : undefined;
+}
+
 /** The script's results for a call: the first that fits it, and those for the very same arguments. */
 function resultsFor({ kind, script }: Rehearsal, { block }: Call): ScriptedResult[] {
-  const ofTool = script.filter(({ tool }) => tool === block.name);
+  const ofTool = script.filter(({ tool, step }) => tool === block.name && step === undefined);
   // A question is never worded the same way twice.
   if (kind === 'recorded' && block.name === askUser.name) return ofTool;
   const args = parseJson(block.arguments);
