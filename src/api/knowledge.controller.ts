@@ -11,6 +11,7 @@ import {
   noDocument,
   type Place,
 } from '../knowledge/service.js';
+import type { SyncView } from '../knowledge/sources/view.js';
 import {
   AddQueryDto,
   DeleteDocumentsDto,
@@ -22,6 +23,7 @@ import {
   UploadDto,
 } from './dto/knowledge-requests.js';
 import { type DocumentCountDto, knowledgeEnvelopes as envelopes } from './dto/knowledge.js';
+import { syncEnvelope } from './dto/knowledge-sync.js';
 import { PageQueryDto, UserQueryDto } from './dto/requests.js';
 import { Roles } from './http/access.guard.js';
 import { DocumentsBody, type ReadDocuments } from './http/documents-body.js';
@@ -173,6 +175,24 @@ export class KnowledgeController {
     const documents = await service.reembed(place);
     await this.audit(exchange, place, 'documents.reembedded', { documents });
     return { documents };
+  }
+
+  @Post('knowledge/:name/sync')
+  @Roles('admin')
+  @Replies('Begin to synchronise a base with its source, unless that is under way', syncEnvelope)
+  async syncKnowledge(@Http() exchange: Exchange, @Param('name') name: string): Promise<SyncView> {
+    const { service, place } = await this.access.change(exchange, name);
+    const sync = await service.sync(place, true);
+    if (sync.started) await this.audit(exchange, place, 'documents.synchronised', {});
+    return sync;
+  }
+
+  @Get('knowledge/:name/sync')
+  @Roles('admin')
+  @Replies("Read the progress of a base's latest synchronisation", syncEnvelope)
+  async getKnowledgeSync(@Http() exchange: Exchange, @Param('name') name: string): Promise<SyncView> {
+    const { service, place } = await this.access.read(exchange, name);
+    return service.sync(place, false);
   }
 
   private async add(

@@ -53,6 +53,15 @@ export const commands: Readonly<Record<string, Command>> = {
     },
     load: () => import('./eval/eval.js'),
   },
+  ingest: {
+    summary: 'Upload files and folders to a knowledge base, or with no path synchronise it with its source',
+    operands: ['<base>', '[paths...]'],
+    options: {
+      url: { value: 'url', description: "The gateway's address. Default: from HOST and PORT" },
+      key: { value: 'key', description: 'An API key or a JWT with the role admin. Default: GATEWAY_API_KEY' },
+    },
+    load: () => import('./ingest/ingest.js'),
+  },
   schema: {
     summary: 'Print the JSON Schema of gateway.yaml, for editors',
     load: () => import('./schema/schema.js'),

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { tenant } from './access-schema.js';
 import { name, text } from './fields.js';
+import { sourceSchema } from './knowledge-source-schema.js';
 import { size } from './media-schema.js';
 import { count, flag, numeric, timeout } from './values.js';
 
@@ -39,6 +40,7 @@ export const baseSchema = z
       .describe('One of "models", which puts the best candidates in order.'),
     vision: text.optional().describe('One of "models", which captions figures.'),
     timeout: timeout.prefault('10s').describe('Of one search.'),
+    source: sourceSchema.optional().describe('A folder or a bucket that the base follows. All tenants then read it.'),
     shared: flag.default(false).describe('All tenants read the same documents, and only the owner changes them.'),
     owner: tenant.default('default').describe('The tenant that manages a base that all tenants read.'),
     max_file_bytes: size.pipe(z.number().max(256 * 1024 ** 2, 'One file can be at most 256MB')).prefault('50MB'),

@@ -8,9 +8,10 @@ import { embeddingOf, embedMissing } from './embedding.js';
 import type { KnowledgeIndex } from './index/index.js';
 import { openIndex } from './index/open.js';
 import type { Knowledge } from './knowledge.js';
-import { LocalService } from './local.js';
+import { type LocalParts, LocalService } from './local.js';
 import { type KnowledgeService, memoryBase } from './service.js';
 import { soleIndex } from './sole-index.js';
+import { Sources } from './sources/sources.js';
 import { IngestionWorker } from './worker.js';
 
 export interface EngineParts {
@@ -33,6 +34,7 @@ export interface Engine {
 
 class LocalEngine implements Engine {
   private readonly worker: IngestionWorker;
+  private readonly sources: Sources;
   /** By base, the model for which documents without vectors have been queued. */
   private readonly embedded = new Map<string, string | undefined>();
   private draining = false;
@@ -45,15 +47,18 @@ class LocalEngine implements Engine {
     this.worker = new IngestionWorker({ ...parts, index }, async () => {
       await admit();
       const knowledge = parts.current();
+      this.sources.follow(knowledge);
       await this.catchUp(knowledge);
       return knowledge;
     });
+    this.sources = new Sources(index, this.worker, parts.logger);
     this.worker.start();
   }
 
   serve(knowledge: Knowledge): LocalService {
     const { index, worker, admit } = this;
-    return new LocalService(knowledge, { index, worker, admit, draining: () => this.draining });
+    const sync: LocalParts['sync'] = (base, start) => this.sources.sync(this.parts.current(), base, start);
+    return new LocalService(knowledge, { index, worker, admit, sync, draining: () => this.draining });
   }
 
   reloaded(): Promise<void> {
@@ -61,9 +66,9 @@ class LocalEngine implements Engine {
     return this.worker.settled();
   }
 
-  drain(): Promise<void> {
+  async drain(): Promise<void> {
     this.draining = true;
-    return this.worker.stop();
+    await Promise.all([this.sources.close(), this.worker.stop()]);
   }
 
   async close(): Promise<void> {

@@ -105,5 +105,5 @@ export class Knowledge {
 }
 
 export function isShared(base: BaseSettings): boolean {
-  return base.shared || ('source' in base && base.source !== undefined);
+  return base.shared || base.source !== undefined;
 }

@@ -19,6 +19,7 @@ import {
   type Question,
   type Selection,
 } from './service.js';
+import type { SyncView } from './sources/view.js';
 import { documentView } from './uploads.js';
 import type { IngestionWorker } from './worker.js';
 
@@ -28,6 +29,7 @@ export interface LocalParts {
   /** Throws while this replica may not use the index. */
   readonly admit: () => Promise<void>;
   readonly draining: () => boolean;
+  readonly sync: (base: string, start: boolean) => Promise<SyncView>;
 }
 
 const badCursor = (): GatewayError => new GatewayError('invalid_request', "cursor must be a page's next_cursor.");
@@ -55,7 +57,7 @@ export class LocalService implements KnowledgeService {
       const [summary] = await this.index.collections(name, (await this.open(place)).tenant);
       const { documents = 0, pending = 0, failed = 0, chunks = 0 } = summary ?? {};
       views.push({
-        ...{ name, description: settings.description, shared: isShared(settings), writable: !this.refusal(place) },
+        ...{ name, description: settings.description, shared: isShared(settings), writable: !this.notOwner(place) },
         embedding: settings.embedding?.model ?? null,
         needs_reembedding: hasOtherVectors(summary, embeddingOf(this.knowledge, name)),
         ...{ documents, pending, failed, chunks },
@@ -65,7 +67,7 @@ export class LocalService implements KnowledgeService {
   }
 
   async add(place: Place, documents: readonly NewDocument[], wait: boolean): Promise<DocumentView[]> {
-    const collection = await this.open(place, this.refusal(place));
+    const collection = await this.open(place, this.notOwner(place));
     const queued = await this.intake.enqueue(collection, documents);
     if (!wait) return queued.map(documentView);
     const ends = (): boolean => {
@@ -100,7 +102,7 @@ export class LocalService implements KnowledgeService {
   }
 
   async delete(place: Place, which: Selection): Promise<number> {
-    return this.index.delete(await this.open(place, this.refusal(place)), which);
+    return this.index.delete(await this.open(place, this.notOwner(place)), which);
   }
 
   async reembed(place: Place): Promise<number> {
@@ -111,6 +113,11 @@ export class LocalService implements KnowledgeService {
     this.searcher.forget();
     this.parts.worker.wake();
     return queued;
+  }
+
+  async sync(place: Place, start: boolean): Promise<SyncView> {
+    await this.open(place, this.notOwner(place));
+    return this.parts.sync(place.base, start);
   }
 
   async search(place: Place, question: Question): Promise<Found> {
@@ -128,11 +135,5 @@ export class LocalService implements KnowledgeService {
     const settings = this.knowledge.base(base);
     if (!isShared(settings) || settings.owner === tenant) return undefined;
     return 'All tenants read this base, and only the one that is its "owner" changes it.';
-  }
-
-  /** Why the tenant cannot add or delete documents. */
-  private refusal(place: Place): string | undefined {
-    const { source } = this.knowledge.base(place.base) as { source?: unknown };
-    return source ? 'This base follows its source. Change the files there.' : this.notOwner(place);
   }
 }

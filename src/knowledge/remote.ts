@@ -141,6 +141,7 @@ export function remoteService(link: RemoteLink, knowledge: Knowledge, quotas: ()
       return count(place, 'delete', { ids, filter, all, user_id: place.userId });
     },
     reembed: (place) => count(place, 'reembed'),
+    sync: (place, start) => on(start ? 'POST' : 'GET', place, 'sync'),
     async search(place, { query, topK, filter, image = true, span }) {
       const body = { query, filter, top_k: topK, include_image: image, user_id: place.userId };
       const timeoutMs = knowledge.base(place.base).timeout + 1000;

@@ -4,6 +4,7 @@ import type { TraceContext } from '../core/tracing.js';
 import type { Usage } from '../core/usage.js';
 import type { DocumentStatus } from './index/index.js';
 import type { Content, Omission } from './reading/types.js';
+import type { SyncView } from './sources/view.js';
 
 /** The base of long-term memories. It is always there, and each user of a tenant has their own. */
 export const memoryBase = '_memory';
@@ -43,6 +44,8 @@ export interface NewDocument {
   readonly url?: string;
   readonly metadata?: Readonly<Record<string, unknown>>;
   readonly content: Content;
+  /** Given by a source, which knows its own documents by it. */
+  readonly hash?: string;
 }
 
 export interface BaseView {
@@ -128,5 +131,7 @@ export interface KnowledgeService {
   delete(place: Place, which: Selection): Promise<number>;
   /** Queues the documents whose vectors are not the configured model's, and counts them. */
   reembed(place: Place): Promise<number>;
+  /** The latest synchronisation with the base's source. With `start`, it begins one unless one is under way. */
+  sync(place: Place, start: boolean): Promise<SyncView>;
   search(place: Place, question: Question): Promise<Found>;
 }

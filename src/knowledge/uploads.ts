@@ -38,6 +38,7 @@ export async function uploadOf(document: NewDocument, settings: BaseSettings): P
   const bytes = 'bytes' in content ? content.bytes : Buffer.from(content.text);
   const title = document.title ?? (file?.name || id);
   const mediaType = file ? `${file.mediaType ?? ''};name=${file.name ?? ''}` : textType;
+  if (document.hash) return { id, title, url, metadata, mediaType, bytes, hash: document.hash };
   const facts = canonicalJson([await digestOf(bytes), title, url, metadata, recipeOf(settings)]);
   return { id, title, url, metadata, mediaType, bytes, hash: hash('sha256', facts) };
 }

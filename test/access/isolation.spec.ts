@@ -44,6 +44,8 @@ const rolesByRoute: Record<string, string[]> = {
   'DELETE /knowledge/:name/documents/:id': ['admin'],
   'POST /knowledge/:name/delete': ['admin'],
   'POST /knowledge/:name/reembed': ['admin'],
+  'POST /knowledge/:name/sync': ['admin'],
+  'GET /knowledge/:name/sync': ['admin'],
   'GET /insights/me': everyRole,
   'GET /insights/overview': ['admin'],
   'GET /runs/:id/timeline': ['admin'],

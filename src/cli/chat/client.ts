@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createParser } from 'eventsource-parser';
-import { type Dispatcher, request } from 'undici';
+import { type Dispatcher, FormData, request } from 'undici';
 import { isObject, parseJson } from '../../core/json.js';
 import type { RunView } from '../../runs/views.js';
 import { CommandError, exitCodes } from '../command.js';
@@ -112,10 +112,11 @@ export class GatewayClient {
 
   private send(path: string, body?: object, headers?: object): Promise<Dispatcher.ResponseData> {
     const { url, key } = this.target;
+    const json = body instanceof FormData ? undefined : body && JSON.stringify(body);
     return request(url + path, {
       method: body ? 'POST' : 'GET',
-      headers: { authorization: key && `Bearer ${key}`, 'content-type': body && 'application/json', ...headers },
-      body: body && JSON.stringify(body),
+      headers: { authorization: key && `Bearer ${key}`, 'content-type': json && 'application/json', ...headers },
+      body: body instanceof FormData ? body : json,
       headersTimeout: silenceMs,
       bodyTimeout: silenceMs,
     });
