@@ -32,6 +32,8 @@ import { ValidBody, ValidQuery } from './http/validation.pipe.js';
 import { KnowledgeAccess } from './knowledge-access.js';
 import { GuardedController, Replies } from './routes.js';
 
+const auditedIds = 100;
+
 function TakesDocuments(summary: string, json: Type, reply: Type): MethodDecorator {
   const content = {
     'application/json': { schema: { $ref: getSchemaPath(json) } },
@@ -159,7 +161,8 @@ export class KnowledgeController {
     if ((body.all ?? false) === Boolean(ids ?? filter))
       throw new GatewayError('invalid_request', 'Give ids or a filter that is not empty, or else all: true.');
     const documents = await service.delete(place, { ids, filter });
-    if (documents > 0) await this.audit(exchange, place, 'documents.deleted', { documents, ids, filter });
+    if (documents > 0)
+      await this.audit(exchange, place, 'documents.deleted', { documents, filter, ids: ids?.slice(0, auditedIds) });
     return { documents };
   }
 
@@ -206,7 +209,7 @@ export class KnowledgeController {
     const documents = await read(this.gateway.knowledge, name, id);
     // Before they are stored, since a request that ends in an error may still have stored some.
     const ids = documents.map((document) => document.id);
-    await this.audit(exchange, place, 'documents.submitted', { documents: ids.length, ids });
+    await this.audit(exchange, place, 'documents.submitted', { documents: ids.length, ids: ids.slice(0, auditedIds) });
     const added = await service.add(place, documents, !query.async);
     if (query.async || added.some(({ status }) => status !== 'ready')) exchange.reply.status(202);
     return added;

@@ -12,7 +12,7 @@ function modelWith<Shape extends z.ZodRawShape>(
   shape: Shape,
 ): z.ZodType<z.output<z.ZodObject<Shape & { model: typeof text }>>> {
   const mapping = z.strictObject({ ...shape, model: text });
-  return z.preprocess((value) => (typeof value === 'string' ? { model: value } : value), mapping) as never;
+  return z.preprocess((value) => (typeof value === 'string' ? { model: value } : value), mapping);
 }
 
 const upTo = (most: number): z.ZodType<number, number | string> =>

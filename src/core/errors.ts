@@ -7,6 +7,7 @@ export const errorCodes = {
   invalid_media: 40005,
   unauthorized: 40101,
   forbidden: 40301,
+  knowledge_read_only: 40310,
   not_found: 40401,
   agent_not_found: 40402,
   session_not_found: 40403,

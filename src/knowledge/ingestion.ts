@@ -10,7 +10,7 @@ import type { Knowledge } from './knowledge.js';
 import { readChunks } from './reading/index.js';
 import { type Checkpoint, checkpointOf, contentOf, errorText, isText, recipeOf } from './uploads.js';
 
-export const maxAttempts = 30;
+const maxAttempts = 30;
 /** A crash wastes at most about this many embeddings. */
 const chunksAtOnce = 40;
 /** After this many attempts together, one of the documents may be the cause. */
@@ -58,7 +58,7 @@ export class Ingestion {
       const kept = checkpointOf(job);
       // The index drops what is staged when the embedding model changes.
       const resumes = job.reembed || (kept.recipe === recipe && kept.report?.chunks === job.staged);
-      const checkpoint = resumes ? kept : { recipe, attempts: kept.attempts };
+      const checkpoint = resumes ? kept : { recipe, hash: job.hash, attempts: kept.attempts };
       return { job, stop: new AbortController(), staged: resumes ? job.staged : 0, checkpoint };
     });
   }
@@ -102,18 +102,18 @@ export class Ingestion {
     const options = { chunkSize, chunkOverlap, vision, signal: stop.signal, resume: checkpoint.report };
     try {
       for await (const { chunks, report } of readChunks(contentOf(job), options))
-        yield { task, chunks, checkpoint: { recipe: checkpoint.recipe, report } };
+        yield { task, chunks, checkpoint: { recipe: checkpoint.recipe, hash: checkpoint.hash, report } };
     } finally {
       vision?.span.end({});
     }
   }
 
   private async *keptText(task: Task): AsyncGenerator<Piece> {
-    const { recipe, report } = task.checkpoint;
+    const { recipe, hash, report } = task.checkpoint;
     for (let from = task.staged, more = true; more; from += chunksAtOnce) {
       const chunks = await this.parts.index.chunks(this.collection, task.job.id, { from, limit: chunksAtOnce });
       more = chunks.length === chunksAtOnce;
-      yield { task, chunks, checkpoint: { recipe, report } };
+      yield { task, chunks, checkpoint: { recipe, hash, report } };
     }
   }
 

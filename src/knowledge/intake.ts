@@ -20,7 +20,8 @@ function* slices<Item>(items: readonly Item[]): Generator<Item[]> {
 /** A document that failed, or lost a caption, may do better this time. */
 function isCurrent(stored: StoredDocument | undefined, { hash }: Upload): stored is StoredDocument {
   if (stored?.hash !== hash || stored.status === 'failed') return false;
-  return isPending(stored) || !checkpointOf(stored).report?.uncaptioned.length;
+  const published = checkpointOf(stored);
+  return isPending(stored) || (published.hash === hash && !published.report?.uncaptioned.length);
 }
 
 /** Throws the first failure, in words that name the others too. */

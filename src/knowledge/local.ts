@@ -126,7 +126,7 @@ export class LocalService implements KnowledgeService {
   }
 
   private async open(place: Place, refusal?: string): Promise<Collection> {
-    if (refusal) throw new GatewayError('forbidden', refusal);
+    if (refusal) throw new GatewayError('knowledge_read_only', refusal);
     await this.parts.admit();
     return collectionOf(place, this.knowledge.base(place.base));
   }

@@ -17,6 +17,8 @@ interface Call {
   readonly timeoutMs?: number;
 }
 
+/** The caller is not to blame when the service refuses this gateway's key, or lacks one of its bases. */
+const ourFault = ['unauthorized', 'forbidden', 'not_found', 'knowledge_not_found'];
 const breaker = { failures: 5, reset: 10_000 };
 const usualTimeoutMs = 120_000;
 /** A little longer than the service waits for documents. */
@@ -60,9 +62,9 @@ export class RemoteLink {
     // One base's model or queue says nothing of the service.
     report(error === 'store_unavailable' || error === 'knowledge_unavailable' ? 'failed' : 'healthy');
     if (code === 0) return data as Data;
-    if (typeof error === 'string' && Object.hasOwn(errorCodes, error) && !refusesUs(error, String(message)))
+    if (typeof error === 'string' && Object.hasOwn(errorCodes, error) && !ourFault.includes(error))
       throw new GatewayError(error as ErrorName, String(message), { retryAfterMs: Number(retryAfterMs) || undefined });
-    const fix = 'Check KNOWLEDGE_URL, and that KNOWLEDGE_API_KEY has the role admin and any_tenant there';
+    const fix = 'Check that KNOWLEDGE_URL has this base, and that KNOWLEDGE_API_KEY has admin and any_tenant there';
     throw unavailable(`refused this gateway. ${fix}`, new Error(String(message)));
   }
 
@@ -90,16 +92,10 @@ export class RemoteLink {
       body: body instanceof FormData ? body : body && JSON.stringify(body),
       signal: signal ? AbortSignal.any([signal, late]) : late,
     });
-    const envelope: unknown = await reply.body.json();
+    const envelope = await reply.body.json();
     if (!isObject(envelope) || typeof envelope.code !== 'number') throw new Error(`HTTP ${reply.statusCode}`);
     return { ...envelope, retryAfterMs: Number(reply.headers['retry-after']) * 1000 };
   }
-}
-
-/** The caller is not at fault when the service refuses this gateway's own key. */
-function refusesUs(error: string, message: string): boolean {
-  if (error === 'forbidden') return !/\bbase\b/.test(message);
-  return error === 'unauthorized' || error === 'not_found';
 }
 
 /** Files come with what a form can say of them: several share their metadata, and are named by their ids. */
@@ -112,7 +108,7 @@ function bodyOf(documents: readonly NewDocument[]): object {
   for (const [name, value] of Object.entries(fields)) if (value !== undefined) form.append(name, value);
   for (const { id: named, content } of documents) {
     if ('text' in content) throw new TypeError('Texts and files cannot be added together.');
-    const blob = new Blob([content.bytes as Uint8Array<ArrayBuffer>], { type: content.mediaType });
+    const blob = new Blob([content.bytes], { type: content.mediaType });
     form.append('file', blob, content.name || named);
   }
   return form;

@@ -10,6 +10,8 @@ import type { DocumentView, NewDocument } from './service.js';
 export interface Checkpoint {
   /** The settings that they were made under. */
   readonly recipe?: string;
+  /** Of the upload that they came from. The document's own may be that of a later one, which failed. */
+  readonly hash?: string;
   readonly report?: Report;
   /** Those that a passing failure ended, and the last one's cause. */
   readonly attempts?: number;
@@ -28,7 +30,7 @@ export const errorText = ({ error, message }: GatewayError): string => `${error}
 
 async function digestOf(bytes: Buffer): Promise<string> {
   if (bytes.length <= inlineHashBytes) return hash('sha256', bytes);
-  return Buffer.from(await subtle.digest('SHA-256', bytes as Uint8Array<ArrayBuffer>)).toString('hex');
+  return Buffer.from(await subtle.digest('SHA-256', bytes)).toString('hex');
 }
 
 /** Its hash covers all that would make the indexed document differ. */

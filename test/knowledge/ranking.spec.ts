@@ -1,9 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import sharp from 'sharp';
 import { loadSettings } from '../../src/config/settings.js';
+import type { Span } from '../../src/core/tracing.js';
 import { createLogger } from '../../src/observability/index.js';
 import { startServer } from '../../src/server.js';
-import { as, closeAll, closedLater, everyRole } from '../access/harness.js';
+import { as, closeAll, closedLater, everyRole, obedientModel } from '../access/harness.js';
 import { invoice, receipt } from '../media-processing/samples.js';
 import { Client, until } from '../support/client.js';
 import {
@@ -85,6 +86,34 @@ describe('with an embedding model', () => {
       body: { message: expect.stringMatching(/^1 of 2 .*"fleet".*chunk_size/) },
     });
     expect(await found(gateway, 'refund')).toEqual(['money']);
+  });
+
+  it('indexes a failed replacement when it is sent again, also after the earlier version was embedded anew', async () => {
+    const { models, gateway } = await hybrid();
+    await add(gateway, { fleet: 'The car is red.' });
+    models.before = () => 401;
+    expect((await add(gateway, { fleet: 'The car is blue.' })).status).toBe(502);
+    Object.assign(models, { before: () => undefined, size: 32 });
+    await gateway.post('/knowledge/docs/reembed');
+    await settled(gateway);
+    await add(gateway, { fleet: 'The car is blue.' });
+    expect((await inspect(gateway, 'fleet')).items).toMatchObject([{ text: 'The car is blue.' }]);
+  });
+
+  it("is a span of the run that searches, and counts toward that run's budget", async () => {
+    const models = await startModels();
+    const spans: Span[] = [];
+    const tracers = [{ start: (span: Span) => (spans.push(span), () => undefined) }];
+    const agents = { helper: { model: 'main', instructions: 'Help.', knowledge: ['docs'] } };
+    const limits = { per_tenant: { daily_tokens: 105 } };
+    const sections = { models: { e5: models.entry('e5') }, knowledge: { docs: { embedding: 'e5' } }, agents, limits };
+    const gateway = await start(sections, {}, { models: [obedientModel()], tracers });
+    await add(gateway, texts);
+    // The first step takes 100 tokens, and the query's 7 leave none for the second.
+    const { body } = await gateway.query({ content: 'search_knowledge {"query":"automobile"}' });
+    expect(body.error).toBe('budget_exhausted');
+    const embedding = spans.find(({ operation }) => 'task' in operation);
+    expect((embedding?.parent as Span).operation).toEqual({ kind: 'retrieval', base: 'docs', topK: 5 });
   });
 
   it('refuses vectors of another size under the same name, until the base is embedded again', async () => {

@@ -1,4 +1,4 @@
-import { as, closeAll, closedLater, everyRole, serve } from '../access/harness.js';
+import { as, closeAll, closedLater, everyRole, obedientModel, serve } from '../access/harness.js';
 import { until } from '../support/client.js';
 import { spawnGateway } from '../support/gateway.js';
 import { describeOnRedis, redisStore } from '../support/stores.js';
@@ -43,12 +43,17 @@ describe('a knowledge service of its own', () => {
     { key: 'gateways', roles: ['admin'], any_tenant: true },
     { key: 'acme-only', tenant: 'acme', roles: ['admin'] },
   ];
+  const agents = { helper: { model: 'main', instructions: 'Help.', knowledge: ['docs'], long_term_memory: true } };
   const role = ['serve', '--role', 'knowledge'];
 
   it('serves gateways, keeps their tenants apart, and passes its errors on', async () => {
     const service = closedLater(await spawnGateway({ config: { knowledge, auth: { keys } }, args: role }));
     const gatewayWith = (KNOWLEDGE_API_KEY: string) =>
-      start({ knowledge, auth: tenants }, { KNOWLEDGE_URL: service.url, KNOWLEDGE_API_KEY });
+      start(
+        { knowledge, agents, auth: tenants },
+        { KNOWLEDGE_URL: service.url, KNOWLEDGE_API_KEY },
+        { models: [obedientModel()] },
+      );
     const [one, two] = [await gatewayWith('gateways'), await gatewayWith('gateways')];
     const [acme, north] = [as(one, 'key0'), as(two, 'key1')];
 
@@ -73,9 +78,13 @@ describe('a knowledge service of its own', () => {
     expect((await upload(acme, [['bad.pdf', '%PDF-1.7']])).body.error).toBe('invalid_media');
     expect((await acme.delete('/knowledge/docs/documents/b.txt')).status).toBe(200);
     expect((await north.get('/knowledge/docs/documents')).data.items).toMatchObject([{ id: 'b.txt' }]);
-    await add(as(one, 'key0', '安'), { m: 'Likes tea.' }, '_memory/documents');
-    expect(await found(as(two, 'key0', '安'), 'tea', {}, '_memory')).toEqual(['m']);
-    expect(await found(as(two, 'key0', 'bob'), 'tea', {}, '_memory')).toEqual([]);
+    const asked = { content: 'remember {"fact":"Likes tea."}', user_id: '安' };
+    expect((await acme.query(asked)).data.tool_calls).toMatchObject([{ status: 'ok' }]);
+    const memories = `/user-data/${encodeURIComponent('安')}/memories`;
+    expect((await as(two, 'key0').get(memories)).data.items).toMatchObject([{ text: 'Likes tea.' }]);
+    expect((await north.get(memories)).data.items).toEqual([]);
+    const { sources } = (await acme.query({ content: 'search_knowledge {"query":"apples"}' })).data;
+    expect(sources).toMatchObject([{ document_id: '合同/a.txt' }]);
 
     const narrow = await gatewayWith('acme-only');
     expect(await found(as(narrow, 'key0'), 'apples')).toEqual(['合同/a.txt']);

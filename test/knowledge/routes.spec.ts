@@ -144,6 +144,20 @@ it('refuses what is past a limit or is ambiguous, and stores none of it', async 
   expect((await gateway.get('/knowledge/docs/documents')).data.items).toEqual([]);
 });
 
+it('keeps every digit of long integers in ids, metadata and filters', async () => {
+  const gateway = await start();
+  const long = 2n ** 60n;
+  const documents = [long, long + 1n].map((id) => ({ id, text: 'An order.', metadata: { order: id } }));
+  await gateway.post('/knowledge/docs/documents', { documents });
+  expect(await found(gateway, 'order', { filter: { order: long + 1n } })).toEqual([`${long + 1n}`]);
+});
+
+it('refuses files past 100 MB together', async () => {
+  const file = Buffer.alloc(34 * 1024 * 1024);
+  const files = ['a', 'b', 'c'].map((name): [string, Buffer] => [name, file]);
+  expect(await upload(await start(), files)).toMatchObject(refusal(413, 'media_too_large', /together/));
+});
+
 it('takes a JSON body larger than that of a query', async () => {
   const gateway = await start();
   expect((await add(gateway, { wide: `Start.${' '.repeat(5 * 1024 * 1024)}End.` })).status).toBe(200);

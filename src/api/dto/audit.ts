@@ -7,7 +7,7 @@ import { Convert, IsId, Rule } from './rules.js';
 
 const types =
   '`tool.started`, `tool.finished`, `approval.requested`, `approval.resolved`, `run.cancel_requested` or ' +
-  '`session.deleted`; also `configuration.reloaded`. More may be added.';
+  '`session.deleted`; also `documents.submitted`, `documents.deleted`, `documents.reembedded` and `configuration.reloaded`. More may be added.';
 const isoTime = z.iso.datetime({ offset: true });
 
 const Text = (description?: string): PropertyDecorator => ApiPropertyOptional({ type: String, description });

@@ -6,7 +6,7 @@ import { isObject } from '../../core/json.js';
 import type { MetadataFilter } from '../../core/knowledge.js';
 import type { DocumentStatus } from '../../knowledge/index/index.js';
 import { limits } from '../../knowledge/service.js';
-import { metadataRule, type Rule as ValueRule } from '../../runs/query-rules.js';
+import { maxDepth, metadataRule, type Rule as ValueRule } from '../../runs/query-rules.js';
 import { PageQueryDto, UserQueryDto } from './requests.js';
 import { Convert, IsWithin, Rule } from './rules.js';
 
@@ -17,6 +17,14 @@ const maxLabelLength = 2000;
 const isLine = (value: unknown): value is string => typeof value === 'string' && !/[\p{Cc}\p{Cs}]/u.test(value);
 const digits = (value: unknown): unknown =>
   typeof value === 'bigint' || Number.isSafeInteger(value) ? String(value) : value;
+
+/** Metadata and filters keep an integer beyond 2^53 as the text of its digits. Deeper nesting is refused later. */
+function exact(value: unknown, depth = 0): unknown {
+  if (typeof value === 'bigint') return String(value);
+  if (typeof value !== 'object' || value === null || depth > maxDepth) return value;
+  if (Array.isArray(value)) return value.map((item) => exact(item, depth + 1));
+  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, exact(item, depth + 1)]));
+}
 
 /** HTTP clients take dots out of a path, so a document with such an id could not be named there. */
 export const documentIdRule: ValueRule = (value) =>
@@ -46,6 +54,7 @@ const Label = (description: string): PropertyDecorator =>
 const Filter = (): PropertyDecorator =>
   applyDecorators(
     ApiPropertyOptional({ ...freeForm, description: 'Each metadata field must equal the value, or one of the list.' }),
+    Convert(exact),
     Rule('isFilter', filterRule),
   );
 
@@ -59,6 +68,7 @@ class DescriptionDto {
   @Label('Where a reader finds the original. It is never fetched.') url?: string;
 
   @ApiPropertyOptional({ ...freeForm, description: 'Searches can filter by its top-level fields.' })
+  @Convert(exact)
   @Rule('isMetadata', metadataRule)
   metadata?: Record<string, unknown>;
 }

@@ -39,7 +39,8 @@ async function readJson(exchange: Exchange, { start }: UnreadBody): Promise<unkn
       throw (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE' ? tooMuchJson() : inflationFailure(error);
     });
   }
-  return inOwnTick(() => parseBody(json, { 'content-type': exchange.header('content-type') }));
+  // The parser that keeps long integers would take seconds. The checks that follow refuse one that was rounded.
+  return inOwnTick(() => parseBody(json, { 'content-type': exchange.header('content-type') }, JSON.parse));
 }
 
 function textDocument(item: unknown): NewDocument {

@@ -41,7 +41,7 @@ function decode(bytes: Buffer, contentType: string): string {
 }
 
 /** An empty body is no body, whatever type it claims: Java clients label theirs as a form. */
-export function parseBody(sent: Buffer, headers: IncomingHttpHeaders): unknown {
+export function parseBody(sent: Buffer, headers: IncomingHttpHeaders, parse = parseJson): unknown {
   if (sent.length === 0) return undefined;
   const bytes = inflate(sent, headers['content-encoding']);
   let text: string;
@@ -57,7 +57,7 @@ export function parseBody(sent: Buffer, headers: IncomingHttpHeaders): unknown {
     throw notJson();
   }
   try {
-    return parseJson(text);
+    return parse(text);
   } catch (error) {
     const cause = error instanceof SyntaxError ? error.message : 'it is nested too deeply';
     throw new GatewayError('invalid_json', `The body is not valid JSON: ${cause}`);
