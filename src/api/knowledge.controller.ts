@@ -206,6 +206,7 @@ export class KnowledgeController {
     id?: string,
   ): Promise<DocumentView[]> {
     const { service, place } = await this.access.change(exchange, name, query.user_id);
+    service.assertWritable?.(place);
     const documents = await read(this.gateway.knowledge, name, id);
     // Before they are stored, since a request that ends in an error may still have stored some.
     const ids = documents.map((document) => document.id);

@@ -34,6 +34,10 @@ export interface LocalParts {
 
 const badCursor = (): GatewayError => new GatewayError('invalid_request', "cursor must be a page's next_cursor.");
 
+function refuse(reason?: string): void {
+  if (reason) throw new GatewayError('knowledge_read_only', reason);
+}
+
 /** The service on an index of this process's own. */
 export class LocalService implements KnowledgeService {
   readonly intake: Intake;
@@ -64,6 +68,10 @@ export class LocalService implements KnowledgeService {
       });
     }
     return views;
+  }
+
+  assertWritable(place: Place): void {
+    refuse(this.refusal(place));
   }
 
   async add(place: Place, documents: readonly NewDocument[], wait: boolean): Promise<DocumentView[]> {
@@ -126,7 +134,7 @@ export class LocalService implements KnowledgeService {
   }
 
   private async open(place: Place, refusal?: string): Promise<Collection> {
-    if (refusal) throw new GatewayError('knowledge_read_only', refusal);
+    refuse(refusal);
     await this.parts.admit();
     return collectionOf(place, this.knowledge.base(place.base));
   }

@@ -122,6 +122,8 @@ export interface Selection {
 /** The retrieval service, in this process or another. Failures are `GatewayError`s. */
 export interface KnowledgeService {
   bases(place: Omit<Place, 'base'>): Promise<BaseView[]>;
+  /** Spares reading an upload that `add` would refuse. */
+  assertWritable?(place: Place): void;
   /** With `wait`, resolves once they are searchable, and throws if one failed; the others are kept. */
   add(place: Place, documents: readonly NewDocument[], wait: boolean): Promise<DocumentView[]>;
   list(place: Place, query: Paging & { status?: DocumentStatus }): Promise<DocumentPage>;

@@ -49,7 +49,7 @@ describe('with an embedding model', () => {
     ['is down', () => 503],
     ['hangs', never],
   ])('falls back to keywords when the model %s, and soon stops asking it', async (_how, before) => {
-    const { models, gateway } = await hybrid({ timeout: '1500ms' }, { breaker: { failures: 2 } });
+    const { models, gateway } = await hybrid({ timeout: '2500ms' }, { breaker: { failures: 2 } });
     await add(gateway, texts);
     Object.assign(models, { before, calls: [] });
     for (const query of ['refund', 'five', 'days']) {
