@@ -11,6 +11,7 @@ import { toolNamesIn } from './harness.js';
 const keys = [
   { key: 'acme', tenant: 'acme', roles: everyRole },
   { key: 'globex', tenant: 'globex', roles: everyRole },
+  { key: 'gateway', tenant: 'acme', roles: ['admin'], any_tenant: true },
   { key: 'plain', tenant: 'acme', roles: everyRole, agents: ['plain'] },
 ];
 
@@ -74,8 +75,12 @@ describe('long-term memory', () => {
   it('finds an old memory by its words among the most that a user may have, and refuses one more', async () => {
     const { ann, call, promptFor, memoriesOf, gateway } = await remembering();
     await call(ann, remember('Her cat is called Miso.'), remember('她对花生过敏。'));
-    const facts = Array.from({ length: maxMemories - 2 }, (_, index) => remember(`Fact ${index}.`));
-    while (facts.length > 0) await call(ann, ...facts.splice(0, 125));
+    const documents = Array.from({ length: maxMemories - 2 }, (_, id) => ({
+      id,
+      text: 'Fact.',
+      metadata: { text: 'Fact.' },
+    }));
+    await as(gateway, 'gateway', 'ann').post('/knowledge/_memory/documents', { documents });
     const prompt = await promptFor(ann, 'What are my cats called?');
     expect([prompt.includes('Miso'), prompt.match(/noted/g)!.length]).toEqual([true, 20]);
     expect((await call(ann, ['recall_memories', { query: '花生' }])).content).toContain('过敏');
@@ -85,6 +90,23 @@ describe('long-term memory', () => {
     expect([toolsOf(last), (await memoriesOf('ann')).length]).toEqual([['remember error', 'remember ok'], maxMemories]);
     expect(JSON.stringify(gateway.logs)).not.toContain('Miso');
   });
+});
+
+it('memories can be kept by a knowledge service, whose outage degrades answers and fails an erasure', async () => {
+  const service = (await remembering()).gateway;
+  const store: any = { env: async () => ({ KNOWLEDGE_URL: service.url, KNOWLEDGE_API_KEY: 'gateway' }) };
+  const { user, call, promptFor } = await remembering({ store });
+  const bo = user('bo', 'globex');
+  await call(bo, remember('Likes tea.'), remember('Has a cat.'));
+  expect(await promptFor(bo, 'Tea?')).toMatch(/Likes tea.*Has a cat/);
+  expect((await bo.delete('/user-data/bo')).data).toMatchObject({ sessions: 2, memories: 2 });
+  await service.close();
+  expect((await bo.query({ content: 'Tea?' })).data).toMatchObject({ status: 'completed', degraded: true });
+  expect((await bo.delete('/user-data/bo')).status).toBe(503);
+  expect((await user(undefined, 'globex').get('/audit?type=user.erased')).data.items).toMatchObject([
+    { status: 'error' },
+    { status: 'ok' },
+  ]);
 });
 
 describe.each(stores)('erasing a user on the $name store', (store) => {

@@ -164,6 +164,12 @@ describe('prefetching', () => {
     expect(gateway.logs.find(({ msg }) => msg === 'run finished')).toMatchObject({ degraded: true });
   });
 
+  it("shows in the run's timeline", async () => {
+    const { ask, gateway } = await withRetrievers({ wiki: found(passage('w')) }, prefetch);
+    const { status, text } = await gateway.get(`/runs/${(await ask()).data.run_id}/timeline`);
+    expect([status, text]).toEqual([200, expect.stringContaining('Text of w.')]);
+  });
+
   it('searches for both ends of a long message, and can go with the tool', async () => {
     const { ask, searches, requests } = await withRetrievers(
       { wiki: found() },
