@@ -35,14 +35,13 @@ import { GuardedController, Replies } from './routes.js';
 const auditedIds = 100;
 
 function TakesDocuments(summary: string, json: Type, reply: Type): MethodDecorator {
-  const content = {
-    'application/json': { schema: { $ref: getSchemaPath(json) } },
-    'multipart/form-data': { schema: { $ref: getSchemaPath(UploadDto) } },
-  };
+  // With a form as a second kind of content, openapi-generator writes a Java client that does not compile.
+  const content = { 'application/json': { schema: { $ref: getSchemaPath(json) } } };
+  const description = 'Files go as multipart/form-data, with the fields of DocumentUpload.';
   return applyDecorators(
     Replies(summary, reply),
     ApiExtraModels(json, UploadDto),
-    ApiOperation({ summary, requestBody: { required: true, content } }),
+    ApiOperation({ summary, requestBody: { required: true, description, content } }),
     ApiResponse({ status: 202, type: reply, description: 'Stored, and not searchable yet.' }),
   );
 }

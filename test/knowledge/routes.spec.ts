@@ -185,8 +185,9 @@ it('opens no index when nothing needs one', async () => {
 
 it('describes both kinds of body in its OpenAPI document', async () => {
   const { paths, components } = (await (await start()).get('/openapi.json')).body;
-  const { content } = paths['/knowledge/{name}/documents'].post.requestBody;
-  expect(Object.keys(content)).toEqual(['application/json', 'multipart/form-data']);
+  const { content, description } = paths['/knowledge/{name}/documents'].post.requestBody;
+  expect(Object.keys(content)).toEqual(['application/json']);
+  expect(description).toMatch(/multipart\/form-data.*DocumentUpload/);
   expect(components.schemas.DocumentUpload.properties.file.items.format).toBe('binary');
 });
 
