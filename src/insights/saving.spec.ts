@@ -3,11 +3,14 @@ import fc from 'fast-check';
 import { temporaryDirectory } from '../../test/support/gateway.js';
 import { commitOf, hour, newKey, recordingLogger } from '../../test/support/store-contract.js';
 import { createMask } from '../observability/masking.js';
+import { maxCounted, RunReader } from '../runs/reader.js';
 import { logIndex } from '../runs/run-index.js';
+import { withWait } from '../runs/session/turns.js';
 import { openStore } from '../store/open.js';
 import type { Store } from '../store/store.js';
 import { LogBook, maxFieldsLength, maxRunLogBytes, maxUnsavedLines, runLogName } from './log-book.js';
 import { promptView, totalOf } from './prompt.js';
+import { aliveForMs, liveReplicas, sendPulse } from './replicas.js';
 import { maxRows, Totals, type Window } from './totals.js';
 
 let store: Store;
@@ -66,6 +69,17 @@ describe('totals', () => {
     expect(await after(171 * hour)).toEqual([1, 2, 2]);
   });
 
+  it('wait an hour for the store, and no longer', async () => {
+    const start = Date.now();
+    const totals = new Totals(store, 'replica');
+    for (const ms of [0, 2, hour + 1]) {
+      jest.spyOn(Date, 'now').mockReturnValue(start + ms);
+      totals.add([['acme', { [run]: [1] }]]);
+    }
+    await totals.save();
+    expect(await calls('acme', '24h')).toBe(2);
+  });
+
   it('put the names past the limit together', async () => {
     const totals = new Totals(store, 'replica');
     const rows = Array.from({ length: maxRows + 2 }, (_, n) => [`orders\ttool\t${n}`, [1]]);
@@ -74,6 +88,34 @@ describe('totals', () => {
     const saved = Object.assign({}, ...(await totals.read('acme', '1h')).map((bucket) => bucket.rows));
     expect([Object.keys(saved).length, saved['orders\ttool\t(other)'], saved[run]]).toEqual([maxRows + 2, [2], [1]]);
   });
+});
+
+it('lists a replica once, until its pulses stop', async () => {
+  const shared: any = { exclusive: false, addToIndex: store.addToIndex.bind(store) };
+  const pulse = (id: string, count = 0) => ({ id, running: [['acme', count] as const], breakers: [], queues: [] });
+  const start = Date.now();
+  const clock = jest.spyOn(Date, 'now');
+  const seenAt = async (ms: number) => {
+    clock.mockReturnValue(start + ms);
+    return (await liveReplicas(store, pulse('a'), 'acme')).map(({ id, running_runs }) => id + running_runs);
+  };
+  for (const ms of [0, 1]) {
+    clock.mockReturnValue(start + ms);
+    await sendPulse(shared, pulse('b', ms));
+  }
+  expect([await seenAt(2), await seenAt(aliveForMs + 2)]).toEqual([['a0', 'b1'], ['a0']]);
+});
+
+it('counts waiting runs up to a limit', async () => {
+  const entries = Array.from({ length: maxCounted + 1 }, () => ({ member: newKey(), score: Date.now() }));
+  await store.addToIndex('runs:queued:acme', entries, { keepMs: hour, capacity: 5000 });
+  expect(await new RunReader(store, {} as any).count({ tenant: 'acme' }, { status: 'queued' })).toBe(maxCounted);
+});
+
+it("remembers a run's last ten waits", () => {
+  let run: any = {};
+  for (let from = 0; from < 11; from++) run = { waits: withWait(run, { for: 'retry', from }) };
+  expect([run.waits.length, run.waits[0].from]).toEqual([10, 1]);
 });
 
 describe('the log book', () => {

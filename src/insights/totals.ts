@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { randomHex } from '../core/random.js';
 import { digest } from '../runs/ids.js';
 import { vacant } from '../runs/session/change.js';
@@ -16,7 +17,9 @@ export const windows = {
 export type Window = keyof typeof windows;
 
 export const maxRows = 500;
-const maxNameLength = 200;
+const maxKeyLength = 400;
+const tenantsAtOnce = 16;
+const unsavedForMs = 60 * minute;
 const keptMs = 8 * day;
 
 export interface Bucket {
@@ -44,7 +47,7 @@ const placesOf = ({ at }: Batch): ReturnType<typeof placeOf>[] =>
 function addRows(total: Rows, more: Rows): void {
   let size = Object.keys(total).length;
   for (const [whole, row] of Object.entries(more)) {
-    let key = whole.slice(0, maxNameLength * 2);
+    let key = whole.slice(0, maxKeyLength);
     if (!total[key] && size++ >= maxRows) key = key.replace(/^(.*?\t.*?\t).+/s, '$1(other)');
     total[key] = addRow(total[key] ?? [], row).map((sum) => Number(sum.toPrecision(12)));
   }
@@ -66,17 +69,17 @@ export class Totals {
   add(tenants: Iterable<[tenant: string, rows: Rows]>): void {
     const at = (this.lastAt = Math.max(Date.now(), this.lastAt + 1));
     for (const [tenant, rows] of tenants) {
-      const earlier = this.unsaved.get(tenant)?.filter((batch) => batch.at > at - day / 24) ?? [];
+      const earlier = this.unsaved.get(tenant)?.filter((batch) => batch.at > at - unsavedForMs) ?? [];
       this.unsaved.set(tenant, [...earlier, { at, rows }]);
     }
   }
 
-  /** One call at a time. What a failure leaves is saved by the next. */
+  /** What a failure leaves is saved by the next. */
   async save(): Promise<void> {
-    for (const [tenant, batches] of [...this.unsaved]) {
+    await pLimit(tenantsAtOnce).map([...this.unsaved], async ([tenant, batches]) => {
       await this.saveBatches(keyOf(tenant), batches);
       if (this.unsaved.get(tenant) === batches) this.unsaved.delete(tenant);
-    }
+    });
   }
 
   /** Oldest first. */

@@ -11,7 +11,7 @@ const timeline = async (client: Client, id: string) => (await client.get(`/runs/
 const outline = ({ steps }: any) =>
   steps.map(({ depth, kind, name, status }: any) => `${'  '.repeat(depth)}${kind} ${name} ${status}`);
 const endOf = (step: any) => step.start_ms + step.duration_ms;
-const sumOf = ({ scaled: _, ...parts }: any) => Object.values<number>(parts).reduce((a, b) => a + b);
+const sumOf = (parts: any) => Object.values<number>({ ...parts, scaled: 0 }).reduce((a, b) => a + b);
 const reporting = (prompt_tokens: number) => ({ usage: { prompt_tokens, completion_tokens: 5 } });
 
 describe.each(stores)('on the $name store', (store) => {
@@ -139,6 +139,26 @@ describe.each(stores)('on the $name store', (store) => {
     const second = (await gateway.get(`/sessions?limit=2&cursor=${first.next_cursor}`)).data;
     expect([...first.items, ...second.items].map(({ session_id }) => session_id)).toEqual(['a', 'c', 'b']);
     expect(first.items[0]).toMatchObject({ agent: 'orders', status: 'completed', question: 'x'.repeat(200) });
+  });
+});
+
+describe('with a knowledge base', () => {
+  const shop = useShop();
+
+  it('shows the look-up, and its passages in the prompt and its time in the overview', async () => {
+    const config = { ...shop.config({ informed: { knowledge: ['policies'], retrieval:  } }), knowledge: { policies: {} } };
+    const gateway = await shop.start({ config });
+    const documents = [{ id: 'returns', title: 'Returns', text: 'Refunds take five days.' }];
+    expect((await gateway.post('/knowledge/policies/documents', { documents })).status).toBe(200);
+    const { run_id } = (await gateway.query({ agent: 'informed', content: 'How long do refunds take?' })).data;
+    const { steps } = await timeline(gateway, run_id);
+    expect(steps).toMatchObject([
+      { kind: 'retrieval', status: 'ok', result: expect.stringContaining('five days') },
+      { kind: 'model', start_ms: endOf(steps[0]), prompt: { tool_results: 0 } },
+    ]);
+    expect(steps[1].prompt.passages).toBeGreaterThan(0);
+    const { latencies, time_spent } = (await gateway.get('/insights/overview?agent=informed')).data;
+    expect([latencies.at(-1).count, time_spent.retrieval_ms > 0]).toEqual([1, true]);
   });
 });
 

@@ -19,6 +19,8 @@ import { commitOf, hour, newKey, storeContract } from '../../../test/support/sto
     const tasks = [{ id: `${key}-hook`, payload: 'x' }];
     await store.commit(commitOf(key, { append: ['a'], dueAt: 1, tasks, index: [member(0), member(2 * hour)] }), {});
     await store.claim(key, 'x', hour);
+    await store.addToIndex('lines', [member(0)], { keepMs: hour, capacity: 64 });
+    await store.extendDocument('0'.repeat(24), 'note', 'of no session', 100);
     await jobs.add('done');
     await new Promise((resolve) => jobs.start(1, async (id) => resolve(id)));
     await until(async () => (await redis.call('EXISTS', 'expiring:{jobs}:runs:job-done')) === 0);
