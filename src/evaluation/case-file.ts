@@ -9,6 +9,7 @@ import { limits } from './limits.js';
 
 const delimiters = [',', ';', '\t', '|'];
 const maxTitleLines = 20;
+const maxColumns = 200;
 const options = ['agent', 'match', 'judge', 'run_writes', 'user_id'];
 
 /** The cases of a JSON, JSON Lines or CSV file. What it holds decides its format, not its name. */
@@ -46,7 +47,7 @@ function jsonRows(text: string): Row[] {
   if (whole !== undefined) return numbered(unwrapped(whole));
   const lines = text.split('\n').flatMap((line, index) => (line.trim() ? [{ line, number: index + 1 }] : []));
   if (parsed(lines[0]?.line ?? '') === undefined) invalidJson(text, 1);
-  return lines.map(({ line, number }) => ({
+  return lines.slice(0, limits.cases + 1).map(({ line, number }) => ({
     where: `Line ${number}`,
     value: parsed(line) ?? invalidJson(line, number),
   }));
@@ -83,6 +84,7 @@ function tableRows(whole: string): Row[] {
   const lines = whole.split('\n');
   const { start, delimiter, names } = findHeader(lines);
   const width = names.findLastIndex((name) => name.trim()) + 1;
+  if (width > maxColumns) refuse(`Line ${start + 1}`, `it has more than ${maxColumns} columns`);
   const twice = names.find((name, index) => name.trim() && names.indexOf(name) < index);
   if (twice) refuse(`Line ${start + 1}`, `two columns are named "${twice.slice(0, 100)}"`);
   const text = lines.slice(start + 1).join('\n');
@@ -91,16 +93,19 @@ function tableRows(whole: string): Row[] {
   Papa.parse<string[]>(text, {
     delimiter,
     newline: '\n',
-    step({ data: cells, errors, meta: { cursor } }) {
+    step({ data: cells, errors, meta: { cursor } }, parser) {
       const where = `Line ${line}`;
       const raw = text.slice(offset, cursor);
       [line, offset] = [line + lineAt(raw, raw.length) - 1, cursor];
       if (errors.length > 0) refuse(where, 'a quoted value is not closed, or has a quote that is not doubled');
-      if (cells.every((cell) => !cell.trim()) || cells.join() === names.join()) return;
+      if (cells.every((cell) => !cell.trim()) || (cells.length === names.length && cells.join() === names.join()))
+        return;
+      if (cells.slice(0, width).some((cell) => /^ +"[^"]*$/.test(cell) && raw.includes(delimiter + cell)))
+        refuse(where, 'a space stands before a quoted value. Remove it');
       if (cells.slice(width).some((cell) => cell.trim()))
         refuse(where, `it has more values than the header has columns. Quote a value that holds a "${delimiter}"`);
       const fields = names.slice(0, width).map((name, index) => [name, unpadded(cells[index] ?? '', raw)]);
-      rows.push({ where, value: Object.fromEntries(fields) });
+      if (rows.push({ where, value: Object.fromEntries(fields) }) > limits.cases) parser.abort();
     },
   });
   return rows;

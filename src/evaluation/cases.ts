@@ -57,7 +57,7 @@ export function isCase(names: readonly string[]): boolean {
 }
 
 export function numbered(values: readonly unknown[]): Row[] {
-  return values.map((value, index) => ({ where: `Case ${index + 1}`, value }));
+  return values.slice(0, limits.cases + 1).map((value, index) => ({ where: `Case ${index + 1}`, value }));
 }
 
 export function readCases(rows: readonly Row[]): Case[] {
