@@ -15,6 +15,7 @@ const list = [
 it.each(
   Object.entries({
     JSON: JSON.stringify(list, null, 2),
+    'a code fence': `\`\`\`csv\n${csv}\`\`\`\n`,
     'a wrapping object': JSON.stringify({ tags: ['a'], data: { cases: list } }),
     'JSON Lines': `\uFEFF${list.map((one) => JSON.stringify(one)).join('\r\n\r\n')}`,
     'UTF-16 with tabs': Buffer.from('\uFEFFinput\texpected_output\r\nHi, how many?\t5\r\nWhere?\tParis', 'utf16le'),

@@ -17,7 +17,9 @@ export function readRows(file: Buffer | string): Row[] {
   if (Buffer.byteLength(file) > limits.fileBytes) {
     throw new GatewayError('body_too_large', `The file of cases is larger than ${limits.fileBytes} bytes. Split it.`);
   }
-  const text = (typeof file === 'string' ? file : readText(file)).replace(/^\uFEFF+/, '').replace(/\r\n?/g, '\n');
+  const whole = (typeof file === 'string' ? file : readText(file)).replace(/^\uFEFF+/, '').replace(/\r\n?/g, '\n');
+  // A chat's code fence is dropped, but not its line, so that line numbers hold.
+  const text = /^```\w*(\n.*\n)```$/s.exec(whole.trimEnd())?.[1] ?? whole;
   if (!text.trim()) return [];
   return /^\s*(\{|\[\s*[^\s\p{L}\p{N}])/u.test(text) ? jsonRows(text) : tableRows(text);
 }

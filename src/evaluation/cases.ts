@@ -67,7 +67,9 @@ export function readCases(rows: readonly Row[]): Case[] {
   return rows.map(({ where, value }) => {
     const { id: given, ...rest } = readCase(where, value);
     // Not its position, so that a comparison still pairs it after cases were added or sorted.
-    const id = given ?? digest([rest.userId, canonicalJson(rest.metadata), ...rest.turns.map(({ input }) => input)], 8);
+    const id =
+      given ??
+      digest([rest.userId, canonicalJson(rest.metadata), ...rest.turns.map(({ input }) => input.normalize('NFKC'))], 8);
     const count = (seen.get(id) ?? 0) + 1;
     if (given && count > 1) refuse(where, `an earlier case has the id "${id}" too`);
     seen.set(id, count);

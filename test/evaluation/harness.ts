@@ -26,7 +26,7 @@ export const sources = (calls: any[]) => calls.map(({ name, status, source }) =>
 export const knowing = (models = {}) => ({
   models,
   knowledge: { policies: {} },
-  agents: { orders: { long_term_memory: true, knowledge: ['policies'] } },
+  agents: { orders: { long_term_memory: true, knowledge: ['policies'], retrieval: 'prefetch' } },
 });
 
 export const policy = (text: string) => ({ documents: [{ id: 'policy', title: 'Policy', text }] });

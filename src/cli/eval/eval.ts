@@ -47,6 +47,7 @@ async function call<Data>(client: GatewayClient, path: string, body?: object, pa
     const patient = Date.now() < giveUpAt;
     const reply = await client.call<Data>(path, body, headers).catch((error: unknown) => {
       if (!patient) throw error;
+      return undefined;
     });
     if (!reply || (patient && reply.error === 'store_unavailable')) continue;
     if (reply.data && !reply.error) return reply.data;
