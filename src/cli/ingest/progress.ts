@@ -28,6 +28,6 @@ export class Progress {
 
   fail(name: string, reason: string): void {
     this.failures++;
-    this.say(`failed   ${name}: ${reason}`);
+    this.say(`failed ${name}: ${reason}`);
   }
 }

@@ -63,7 +63,10 @@ function ask(reader: ChildProcess, request: object, { timeMs, megabytes }: Reade
     };
     const exited = (code: number | null, signal: string | null): void => {
       const cause = new Error(`The reader process ended with ${signal ?? String(code)}`);
-      if (signal !== 'SIGKILL' && signal !== 'SIGABRT') fail(GatewayError.from(cause));
+      // Ctrl-C and service managers signal the whole group, which says nothing of the file.
+      if (signal === 'SIGTERM' || signal === 'SIGINT')
+        fail(new GatewayError('shutting_down', 'The reader was stopped. Try again.', { cause, retryAfterMs: 1000 }));
+      else if (signal !== 'SIGKILL' && signal !== 'SIGABRT') fail(GatewayError.from(cause));
       else fail(tooLarge(`Reading the file takes more than ${megabytes} MB of memory. Send a part of it.`, cause));
     };
     const timer = setTimeout(() => {
