@@ -146,10 +146,14 @@ describe('with a knowledge base', () => {
   const shop = useShop();
 
   it('shows the look-up, and its passages in the prompt and its time in the overview', async () => {
-    const config = { ...shop.config({ informed: { knowledge: ['policies'], retrieval:  } }), knowledge: { policies: {} } };
+    const config = {
+      ...shop.config({ informed: { knowledge: ['policies'], retrieval: 'prefetch' } }),
+      knowledge: { policies: {} },
+    };
     const gateway = await shop.start({ config });
     const documents = [{ id: 'returns', title: 'Returns', text: 'Refunds take five days.' }];
-    expect((await gateway.post('/knowledge/policies/documents', { documents })).status).toBe(200);
+    const { status } = await gateway.post('/knowledge/policies/documents', { documents });
+    expect([status, gateway.logs.filter(({ level }) => level === 'error')]).toEqual([200, []]);
     const { run_id } = (await gateway.query({ agent: 'informed', content: 'How long do refunds take?' })).data;
     const { steps } = await timeline(gateway, run_id);
     expect(steps).toMatchObject([
