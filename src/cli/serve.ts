@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { settingsReader } from '../config/reloading.js';
 import type { Settings } from '../config/settings.js';
 import { stampNow, WatchedFiles } from '../config/watched-files.js';
@@ -45,6 +46,8 @@ async function releaseStartUpMemory(): Promise<void> {
 }
 
 export async function run({ values }: Invocation): Promise<number> {
+  // By itself, V8 lets garbage grow to three times the live heap before it collects.
+  setFlagsFromString('--heap-growing-percent=60');
   // Unheard, SIGHUP ends the process. One that comes during start-up is made up for by the watch on the files.
   process.on('SIGHUP', () => undefined);
   const files = new WatchedFiles(['.env', 'gateway.yaml']);
