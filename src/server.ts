@@ -16,6 +16,8 @@ import { ServerErrorFilter } from './protocols/error.filter.js';
 
 /** A session id of 256 characters, percent-encoded. */
 const maxParamLength = 4096;
+/** Connections that may wait to be accepted. Node allows 511, which a burst of streams overflows. */
+const backlog = 4096;
 const receiveTimeoutMs = 120_000;
 /** After the drain, how long replies have to reach their callers. */
 const lastRepliesMs = 2000;
@@ -75,6 +77,7 @@ export async function startServer(settings: Settings, options: AgentGatewayOptio
     done();
   });
   await listen(app, settings);
+  server.on('connection', app.get(AgentGateway).runs.overload.noteConnection);
   const host = settings.host.includes(':') ? `[${settings.host}]` : settings.host;
   const url = `http://${host}:${(server.address() as AddressInfo).port}`;
   return { url, gateway: app.get(AgentGateway), close: () => app.close() };
@@ -83,7 +86,7 @@ export async function startServer(settings: Settings, options: AgentGatewayOptio
 async function listen(app: NestFastifyApplication, { host, port }: Settings): Promise<void> {
   await app.init();
   try {
-    await app.listen(port, host);
+    await app.listen({ port, host, backlog });
   } catch (error) {
     await app.close();
     throw new ConfigurationError(

@@ -1,11 +1,15 @@
 import { jest } from '@jest/globals';
-import { minRunsToShed, Overload } from './overload.js';
+import { maxAcceptingMs, minRunsToShed, Overload } from './overload.js';
 
 let now: number;
 let overload: Overload;
+const immediates: (() => void)[] = [];
 
 beforeEach(() => {
-  jest.useFakeTimers({ doNotFake: ['performance'] });
+  jest.useFakeTimers({ doNotFake: ['performance', 'setImmediate'] });
+  jest
+    .spyOn(globalThis, 'setImmediate')
+    .mockImplementation(((run: any, value: any) => immediates.push(() => run(value))) as any);
   jest.spyOn(performance, 'now').mockImplementation(() => now);
   now = 0;
   overload = new Overload();
@@ -19,6 +23,7 @@ function turnLoop(times: number, lateMs: number) {
   for (let turn = 0; turn < times; turn++) {
     now += 50 + lateMs;
     jest.advanceTimersByTime(50);
+    for (const run of immediates.splice(0)) run();
   }
 }
 
@@ -32,6 +37,21 @@ describe('an overloaded replica', () => {
     expect([refusedOf100(minRunsToShed), refusedOf100(minRunsToShed - 1)]).toEqual([100, 0]);
     turnLoop(10, 0);
     expect(refusedOf100(5000)).toBe(0);
+  });
+
+  it('refuses new runs while connections keep waiting to be accepted', () => {
+    const acceptFor = (milliseconds: number) => {
+      for (let elapsed = 0; elapsed < milliseconds; elapsed += 50) {
+        overload.noteConnection();
+        turnLoop(1, 0);
+      }
+    };
+    acceptFor(maxAcceptingMs);
+    expect(refusedOf100(0)).toBe(0);
+    acceptFor(50);
+    expect(refusedOf100(0)).toBe(100);
+    turnLoop(1, 0);
+    expect(refusedOf100(0)).toBe(0);
   });
 
   it('refuses nothing after one long stall', () => {

@@ -5,6 +5,8 @@ const sampleMs = 50;
 const [lateMs, hopelessMs] = [100, 300];
 /** With fewer runs at work, it is not they that make the loop late. */
 export const minRunsToShed = 200;
+/** Longer than a burst of some thousand connections takes. */
+export const maxAcceptingMs = 2000;
 
 /** Turns new runs away while this process is too busy to finish those that it has. */
 export class Overload {
@@ -16,8 +18,26 @@ export class Overload {
   private sampledAt = performance.now();
   /** Smoothed, so that one stall refuses nothing. */
   private delayMs = 0;
+  private accepted = 0;
+  private acceptingSince?: number;
+
+  /**
+   * Node accepts one connection in each turn of its loop. So the loop can be on time while callers pile up in front of
+   * the socket, and the only sign of it is that no turn goes without a new connection.
+   */
+  readonly noteConnection = (): void => {
+    this.accepted++;
+    if (this.acceptingSince !== undefined) return;
+    this.acceptingSince = performance.now();
+    const watch = (seen: number): void => {
+      if (seen === this.accepted) this.acceptingSince = undefined;
+      else setImmediate(watch, this.accepted);
+    };
+    setImmediate(watch, -1);
+  };
 
   refusal(running: number): GatewayError | undefined {
+    if (this.acceptingSince !== undefined && this.sampledAt - this.acceptingSince > maxAcceptingMs) return this.error;
     if (this.delayMs <= lateMs || running < minRunsToShed) return undefined;
     return Math.random() < (this.delayMs - lateMs) / (hopelessMs - lateMs) ? this.error : undefined;
   }

@@ -28,11 +28,14 @@ export class Runs {
 
   constructor(private readonly services: RunServices) {}
 
+  get overload(): Overload {
+    return this.services.overload;
+  }
+
   /** Resolves when the run has ended or needs a person, or when the caller stops waiting. */
   async ask(query: Query, attendance: Attendance): Promise<RunState> {
     if (this.closed) throw this.closed;
-    const { overload, executor } = this.services;
-    const refusal = query.rehearsed ? undefined : overload.refusal(executor.running);
+    const refusal = query.rehearsed ? undefined : this.overload.refusal(this.services.executor.running);
     if (refusal) throw refusal;
     return ask(this.services, query, attendance);
   }
