@@ -59,6 +59,18 @@ describe('npm run demo', () => {
     expect(await order.json()).toMatchObject({ refunded: 24 });
     expect((await fetch(`${url}/docs`)).status).toBe(200);
 
+    const studio = /Studio: +(\S+)/.exec(output)![1]!;
+    expect(await (await fetch(studio)).text()).toContain('<title>Studio</title>');
+    const list = async (path: string) => ((await (await fetch(url + path)).json()) as any).data.items as any[];
+    const runs = await list('/runs');
+    expect(runs.map(({ status }) => status)).toEqual(expect.arrayContaining(['completed', 'failed', 'waiting']));
+    expect(runs.find(({ session_id }) => session_id === 'complaint-grinder')).toMatchObject({
+      content: expect.stringMatching(/front desk.*refunded in full/),
+      sources: expect.arrayContaining([expect.objectContaining({ title: 'Damaged items' })]),
+      usage: { cost: expect.any(Number) },
+    });
+    expect(await list('/evaluations')).toHaveLength(1);
+
     const example = { session_id: 'demo-1', content: 'Where is order 12345?' };
     expect(await (await ask(url, 'query', example)).json()).toMatchObject({
       data: { content: expect.stringContaining('Mill Street') },

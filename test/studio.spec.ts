@@ -83,5 +83,8 @@ it('masks lists of runs and messages only when asked, and leaves their ids usabl
     expect(text).toContain('password: ***');
     expect(text).not.toMatch(/swordfish|13800138000/);
   }
-  expect((await gateway.get('/runs?masked=true')).data.items[0].session_id).toBe('tel:555');
+  const [run] = (await gateway.get('/runs?masked=true')).data.items;
+  const [session] = (await gateway.get('/sessions')).data.items;
+  const timeline = (await gateway.get(`/runs/${run.run_id}/timeline`)).data;
+  for (const { session_id } of [run, session, timeline.run]) expect(session_id).toBe('tel:555');
 });

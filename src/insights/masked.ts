@@ -6,7 +6,8 @@ export type Masked<View> = View & { readonly masked: string[] };
 export function masked<View extends object>(mask: Mask, view: View, before: readonly string[] = []): Masked<View> {
   const names = new Set(before);
   const fields = Object.entries(view).map(([name, value]: [string, unknown]) => {
-    const shown = mask(value);
+    // An id such as `tel:555` must still find its session.
+    const shown = name === 'session_id' ? value : mask(value);
     if (shown !== value) names.add(name);
     return [name, shown];
   });

@@ -44,6 +44,8 @@ export async function timelineOf({ store, reader, mask, current }: Sources, stat
         const step = { id, parent_id: parent, depth, agent, ...times, ...masked(mask, detail) };
         return [step, ...flattened(inner, depth + 1, id)];
       });
-  const asked = masked(mask, { run: runView(state), question: await reader.question(state.run) });
-  return { ...asked, duration_ms: Math.max(end - createdAt, 0), steps: flattened(bars, 0) };
+  const view = runView(state);
+  const asked = masked(mask, { run: view, question: await reader.question(state.run) });
+  const shown = { ...asked.run, session_id: view.session_id };
+  return { ...asked, run: shown, duration_ms: Math.max(end - createdAt, 0), steps: flattened(bars, 0) };
 }

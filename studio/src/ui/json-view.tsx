@@ -34,8 +34,10 @@ function Branch({ name, value, depth }: { name?: string; value: object; depth: n
   return (
     <details open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
-        <span className="json-name">{name}</span>{' '}
-        <span className="faint">{plural(entries.length, Array.isArray(value) ? 'item' : 'field')}</span>
+        <span className="json-name">{name}: </span>
+        <span className="faint">
+          {Array.isArray(value) ? `[${plural(entries.length, 'item')}]` : `{${plural(entries.length, 'field')}}`}
+        </span>
       </summary>
       {fields}
     </details>

@@ -31,11 +31,16 @@ const measures: Measure[] = [
   { title: 'Tokens', of: (totals) => totals.input_tokens + totals.output_tokens, format: formatCount },
   { title: 'Cost', of: (totals) => totals.cost, format: formatCost },
 ];
+const leastBars = 12;
 const groups = { agents: 'Agent', models: 'Model', tools: 'Tool' };
 
 /** Those past the last colour share it, as one layer. */
-function layersOf(series: Series[], { of }: Measure): Layer[] {
-  const layers = series.map(({ name, points }, index) => ({ name, color: colorOf(index), values: points.map(of) }));
+function layersOf(series: Series[], { of }: Measure, from: number): Layer[] {
+  const layers = series.map(({ name, points }, index) => ({
+    name,
+    color: colorOf(index),
+    values: points.slice(from).map(of),
+  }));
   const rest = layers.splice(seriesColors - 1);
   const [first] = rest;
   if (!first) return layers;
@@ -48,7 +53,10 @@ export function Traffic({ overview }: { overview: Schemas['Overview'] }) {
   const by = chosen === 'models' || chosen === 'tools' ? chosen : 'agents';
   const series = overview[by].toSorted((one, other) => other.total.calls - one.total.calls);
   const shown = by === 'tools' ? measures.slice(0, 2) : measures;
-  const labels = overview.times.map((time) => formatTime(time).slice(0, -':00'.length));
+  // The charts begin with the period's first call, so that a new gateway's bars are wide enough to read.
+  const first = overview.times.findIndex((_, index) => series.some(({ points }) => points[index]?.calls));
+  const from = Math.max(Math.min(first - 1, overview.times.length - leastBars), 0);
+  const labels = overview.times.slice(from).map((time) => formatTime(time).slice(0, -':00'.length));
   const name: Column<Series> = {
     header: groups[by],
     grow: true,
@@ -75,7 +83,12 @@ export function Traffic({ overview }: { overview: Schemas['Overview'] }) {
       title="Traffic"
       className="traffic"
       flush
-      actions={<Tabs variant="segments" label="Group by" name="by" current={by} options={groups} />}
+      actions={
+        <>
+          {from > 0 && <small className="faint">No earlier calls in this period</small>}
+          <Tabs variant="segments" label="Group by" name="by" current={by} options={groups} />
+        </>
+      }
     >
       {series.length === 0 ? (
         <Empty icon={ChartNoAxesColumn} title="No calls in this period">
@@ -91,7 +104,7 @@ export function Traffic({ overview }: { overview: Schemas['Overview'] }) {
                 note={`per ${formatDuration(overview.bucket_seconds * 1000)}`}
                 labels={labels}
                 ends={[labels[0], 'now']}
-                layers={layersOf(series, measure)}
+                layers={layersOf(series, measure, from)}
                 format={measure.format}
               />
             ))}

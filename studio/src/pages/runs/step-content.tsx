@@ -9,7 +9,7 @@ const parts = [
   ['result', 'Observation', DataView],
 ] as const;
 
-/** What went into a step, and what came out. */
+/** What went into a step, and what came out. A retrieval's result has one passage on each line. */
 export function StepContent({ step }: { step: Step }) {
   return (
     <>
@@ -22,7 +22,9 @@ export function StepContent({ step }: { step: Step }) {
         return (
           text && (
             <Part key={field} title={title} masked={step.masked.includes(field)}>
-              <View text={text} />
+              {(field === 'result' && step.kind === 'retrieval' ? text.split('\n') : [text]).map((piece, index) => (
+                <View key={index} text={piece} />
+              ))}
             </Part>
           )
         );

@@ -3,18 +3,13 @@ import type { CSSProperties, KeyboardEvent } from 'react';
 import { Link } from 'react-router';
 import type { Schemas } from '../../api/client';
 import { formatDuration, Status, toneOf, useView } from '../../ui';
+import { axisOf } from './axis';
 import { kindOf, type Step } from './timeline';
 
 const exact = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 /** To the millisecond, up to a minute. */
 export const formatExactly = (ms: number) =>
   ms >= 1000 && ms < 60_000 ? `${exact.format(ms)} ms` : formatDuration(ms);
-
-/** A round time that divides the axis into at most four parts. */
-function gapOf(total: number): number {
-  const unit = 10 ** Math.floor(Math.log10(total / 4));
-  return unit * ([1, 2, 5].find((factor) => unit * factor * 4 >= total) ?? 10);
-}
 
 function moveByArrow(event: KeyboardEvent<HTMLElement>): void {
   const row = event.currentTarget;
@@ -38,17 +33,15 @@ function Name({ step }: { step: Step }) {
 
 export function Waterfall({ timeline, selected }: { timeline: Schemas['Timeline']; selected?: string }) {
   const view = useView();
-  const total = Math.max(timeline.duration_ms, 1);
-  const gap = gapOf(total);
-  const ticks = [0, 1, 2, 3].map((index) => index * gap).filter((tick) => tick < total);
-  const share = (ms: number) => `${(ms / total) * 100}%`;
+  const { share, ticks } = axisOf(timeline);
   return (
-    <div className="waterfall" style={{ '--tick': share(gap) } as CSSProperties}>
+    <div className="waterfall" style={{ '--tick': ticks?.[1] ? share(0, ticks[1]) : '100%' } as CSSProperties}>
       <div className="waterfall-row faint" aria-hidden>
         <span>Step</span>
         <span className="track">
-          {ticks.map((tick) => (
-            <small key={tick} style={{ left: share(tick) }}>
+          {!ticks && <small>Long waits are drawn short</small>}
+          {ticks?.map((tick) => (
+            <small key={tick} style={{ left: share(0, tick) }}>
               {tick ? formatDuration(tick) : 0}
             </small>
           ))}
@@ -78,7 +71,11 @@ export function Waterfall({ timeline, selected }: { timeline: Schemas['Timeline'
                 </span>
                 <span className="track">
                   <i
-                    style={{ left: share(step.start_ms), width: share(step.duration_ms), background }}
+                    style={{
+                      left: share(0, step.start_ms),
+                      width: share(step.start_ms, step.start_ms + step.duration_ms),
+                      background,
+                    }}
                     data-kind={step.kind}
                   />
                 </span>

@@ -8,18 +8,18 @@ import { Entry } from './entry';
 
 const reveal = (element: HTMLElement | null) => element?.scrollIntoView({ block: 'nearest' });
 
-/** Until a step's last part has been shown, how it ended is still to come. */
-function Replayed({ step, ended }: { step: Step; ended: boolean }) {
+/** A step with parts does not give its outcome away, since they lead up to it. */
+function Replayed({ step, hasParts }: { step: Step; hasParts: boolean }) {
   const { title, icon, color } = kindOf(step);
   return (
     <Entry icon={icon} color={color} depth={step.depth}>
       <div className="row">
         <strong>{title}</strong>
         <span className="muted truncate">{step.name}</span>
-        {ended && step.status !== 'ok' && <Status status={step.status} />}
+        {step.status !== 'ok' && <Status status={step.status} />}
         <small className="faint push nowrap">at {formatDuration(step.start_ms)}</small>
       </div>
-      <StepContent step={ended ? step : { ...step, text: undefined, result: undefined, error: undefined }} />
+      <StepContent step={hasParts ? { ...step, text: undefined, result: undefined } : step} />
     </Entry>
   );
 }
@@ -34,9 +34,7 @@ function Player({
   const view = useView();
   const shown = steps.findIndex(({ id }) => id === view.get('step')) + 1;
   const show = (count: number) => view.set({ step: steps[count - 1]?.id });
-  const byId = new Map(steps.map((step) => [step.id, step]));
-  const unended = new Set<string>();
-  for (let id = steps[shown]?.parent_id; id; id = byId.get(id)?.parent_id) unended.add(id);
+  const parents = new Set(steps.map((step) => step.parent_id));
   return (
     <>
       <div className="row wrap player">
@@ -68,7 +66,7 @@ function Player({
               </Part>
             </Entry>
             {steps.slice(0, shown).map((step) => (
-              <Replayed key={step.id} step={step} ended={!unended.has(step.id)} />
+              <Replayed key={step.id} step={step} hasParts={parents.has(step.id)} />
             ))}
           </ol>
           {shown === steps.length && (
