@@ -71,7 +71,7 @@ export class LocalService implements KnowledgeService {
   }
 
   assertWritable(place: Place): void {
-    refuse(this.refusal(place));
+    refuse(this.notOwner(place));
   }
 
   async add(place: Place, documents: readonly NewDocument[], wait: boolean): Promise<DocumentView[]> {
