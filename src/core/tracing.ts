@@ -1,6 +1,5 @@
 import type { Message } from './messages.js';
 import { randomHex } from './random.js';
-import type { Arguments } from './tool.js';
 import type { Usage } from './usage.js';
 
 /** A place in a W3C trace. `spanId` is absent when the trace starts here. */
@@ -56,7 +55,7 @@ export interface SpanOutcome {
 /** What went into an agent or a model and what came out, or a tool's arguments and result. */
 export type SpanContent =
   | { readonly instructions?: string; readonly input: readonly Message[]; readonly output?: Pick<Message, 'blocks'> }
-  | { readonly arguments: Arguments; readonly result: string };
+  | { readonly arguments: Record<string, unknown>; readonly result: string };
 
 export type EndSpan = (outcome: SpanOutcome, content?: SpanContent) => void;
 
