@@ -1,0 +1,98 @@
+import { ChartNoAxesGantt, Wrench } from 'lucide-react';
+import { useEffect } from 'react';
+import { Link } from 'react-router';
+import { api, dataOf, type Schemas } from '../../api/client';
+import { usePaged } from '../../api/queries';
+import { Badge, Card, Empty, formatDuration, JsonView, Loaded, More, Notice, runPath, Status, Table, Tabs, TextView, useView } from '../../ui';
+import type { Evaluation } from './figures';
+
+export function Labelled({ label, text }: { label: string; text?: string }) {
+  if (text === undefined) return null;
+  return (
+    <div className="field">
+      <h3 className="row">{label} {text.includes('***') && <Badge>masked</Badge>}</h3>
+      <TextView text={text} />
+    </div>
+  );
+}
+
+export function Outcome({ result }: { result: Schemas['EvaluationCase'] }) {
+  const { status, reason, output, run_id: runId, unsupported_claims: claims = [], judge_error: judgeError } = result;
+  return (
+    <div className="stack">
+      <div className="row">
+        <Status status={status} />
+        {runId && <Link className="row push" to={runPath(runId)}><ChartNoAxesGantt /> Open the run</Link>}
+      </div>
+      <Labelled label="Answer" text={output} />
+      <Labelled label="Why it failed" text={reason} />
+      {claims.length > 0 && (
+        <Notice>
+          <strong>Unsupported claims (model-judged)</strong>
+          {claims.map((claim, index) => <TextView key={index} text={claim} />)}
+        </Notice>
+      )}
+      {judgeError && <Notice tone="neutral">Not judged: {judgeError}</Notice>}
+      {result.tool_calls.map((call, index) => (
+        <details key={index} className="call">
+          <summary className="row">
+            <Wrench /> <code className="truncate">{call.name}</code> <Status status={call.status} />
+            {call.source && <Badge>{call.source}</Badge>}
+          </summary>
+          <JsonView value={{ arguments: call.arguments, result: call.result }} />
+        </details>
+      ))}
+    </div>
+  );
+}
+
+export function Cases({ evaluation: { id, status: progress } }: { evaluation: Evaluation }) {
+  const view = useView();
+  const status = view.get('status');
+  const query = usePaged(
+    ['evaluations', id, 'cases', status, progress],
+    (cursor) => dataOf(api.GET('/evaluations/{id}/cases', { params: { path: { id }, query: { cursor, status } } })),
+    { refetchInterval: progress === 'running' && 2000 },
+  );
+  const wanted = view.get('case');
+  const chosen = wanted ? query.data?.find(({ position }) => String(position) === wanted) : query.data?.[0];
+  // A link may name a case on a later page.
+  const { hasNextPage, isFetching, isError, fetchNextPage } = query;
+  useEffect(() => {
+    if (wanted && !chosen && hasNextPage && !isFetching && !isError) void fetchNextPage();
+  }, [wanted, chosen, hasNextPage, isFetching, isError, fetchNextPage]);
+  const filter = <Tabs variant="segments" label="Result" name="status" current={status ?? ''} options={{ '': 'All', passed: 'Passed', failed: 'Failed' }} />;
+  return (
+    <div className="split cases">
+      <Card title="Cases" actions={filter} flush>
+        <Loaded query={query}>
+          {(cases) => (
+            <Table
+              label="Cases"
+              rows={cases}
+              rowKey={({ position }) => position}
+              empty={<Empty title="No results" />}
+              columns={[
+                {
+                  header: 'Case',
+                  cell: (one) => <Link className="row-link" to={view.link({ case: String(one.position) })} aria-current={one === chosen} replace preventScrollReset>{one.id}</Link>,
+                },
+                { header: 'Input', grow: true, cell: ({ input }) => input },
+                { header: 'Result', cell: (one) => <Status status={one.status} /> },
+                { header: 'Latency', numeric: true, cell: (one) => formatDuration(one.latency_ms) },
+              ]}
+            />
+          )}
+        </Loaded>
+        <More query={query} />
+      </Card>
+      {chosen && (
+        <Card title={`Case ${chosen.id}`}>
+          <Labelled label="Input" text={chosen.input} />
+          <Labelled label="Expected" text={chosen.expected_output} />
+          <Outcome result={chosen} />
+        </Card>
+      )}
+    </div>
+  );
+}
