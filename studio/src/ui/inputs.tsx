@@ -35,7 +35,12 @@ export function useFileDrop(onFiles: (files: File[]) => void) {
     setOver(hovering);
     if (event.type === 'drop') onFiles([...event.dataTransfer.files]);
   };
-  return { 'data-over': over || undefined, onDragOver: handle(true), onDragLeave: handle(false), onDrop: handle(false) };
+  return {
+    'data-over': over || undefined,
+    onDragOver: handle(true),
+    onDragLeave: handle(false),
+    onDrop: handle(false),
+  };
 }
 
 interface FilesProps {

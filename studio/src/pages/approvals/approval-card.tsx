@@ -41,10 +41,14 @@ function Decision({ approval: { id }, onDecided }: Props) {
   const decide = useMutation({
     mutationFn: (decision: 'approve' | 'deny') =>
       api
-        .POST('/approvals/{id}', { params: { path: { id } }, body: { decision, reason: reason.trim() || undefined, wait_seconds: 0 } })
+        .POST('/approvals/{id}', {
+          params: { path: { id } },
+          body: { decision, reason: reason.trim() || undefined, wait_seconds: 0 },
+        })
         .catch((error: unknown) => {
           // The decision stands when it is the continued run that failed.
-          if (!(error instanceof ApiError && error.envelope?.data?.status === 'failed' && error.status !== 409)) throw error;
+          if (!(error instanceof ApiError && error.envelope?.data?.status === 'failed' && error.status !== 409))
+            throw error;
         }),
     onSuccess: onDecided,
     onSettled: () => queryClient.invalidateQueries({ queryKey: ['approvals'] }),
@@ -59,9 +63,19 @@ function Decision({ approval: { id }, onDecided }: Props) {
     <>
       <ErrorState error={decide.error} />
       <div className="row wrap decision">
-        <input aria-label="Reason" placeholder="Reason (optional). The model reads a denial's." maxLength={2000} value={reason} onChange={(event) => setReason(event.target.value)} />
-        <Button variant="danger" icon={X} {...button('deny')}>Deny</Button>
-        <Button variant="primary" icon={Check} {...button('approve')}>Approve</Button>
+        <input
+          aria-label="Reason"
+          placeholder="Reason (optional). The model reads a denial's."
+          maxLength={2000}
+          value={reason}
+          onChange={(event) => setReason(event.target.value)}
+        />
+        <Button variant="danger" icon={X} {...button('deny')}>
+          Deny
+        </Button>
+        <Button variant="primary" icon={Check} {...button('approve')}>
+          Approve
+        </Button>
       </div>
     </>
   );
@@ -95,7 +109,9 @@ export function ApprovalCard({ approval, onDecided, children }: Props) {
         {status === 'pending' ? (
           <Decision key={approval.id} approval={approval} onDecided={onDecided} />
         ) : (
-          <Facts facts={{ Decided: decidedAt && <Time at={decidedAt} />, By: approval.decided_by, Reason: approval.reason }} />
+          <Facts
+            facts={{ Decided: decidedAt && <Time at={decidedAt} />, By: approval.decided_by, Reason: approval.reason }}
+          />
         )}
       </div>
     </section>

@@ -52,11 +52,17 @@ export default function Approvals() {
   const filter = (
     <select aria-label="Agent" value={agent ?? ''} onChange={(event) => view.set({ agent: event.target.value })}>
       <option value="">All agents</option>
-      {agents.map(({ name }) => <option key={name}>{name}</option>)}
+      {agents.map(({ name }) => (
+        <option key={name}>{name}</option>
+      ))}
     </select>
   );
   return (
-    <Page title="Approvals" description="Tool calls that wait for a person. One that expires is denied." actions={filter}>
+    <Page
+      title="Approvals"
+      description="Tool calls that wait for a person. One that expires is denied."
+      actions={filter}
+    >
       <div className="inbox">
         <Card title="Waiting" flush>
           <Loaded query={query}>
@@ -65,14 +71,25 @@ export default function Approvals() {
                 <Empty icon={ShieldCheck} title="Nothing is waiting" />
               ) : (
                 items.map(({ id, tool, warning, ...item }) => (
-                  <Link key={id} className="inbox-item" to={`/approvals/${id}${view.link({})}`} aria-current={id === chosen} preventScrollReset>
+                  <Link
+                    key={id}
+                    className="inbox-item"
+                    to={`/approvals/${id}${view.link({})}`}
+                    aria-current={id === chosen}
+                    preventScrollReset
+                  >
                     <span className="row">
                       <strong className="truncate">{tool}</strong>
                       {warning && <TriangleAlert aria-label="Has a warning" />}
-                      <small className="faint push"><Expiry at={item.expires_at} /></small>
+                      <small className="faint push">
+                        <Expiry at={item.expires_at} />
+                      </small>
                     </span>
                     <code className="truncate muted">{exactly(item.arguments).slice(0, 200)}</code>
-                    <small className="faint truncate">{item.agent}{item.user_id && ` for ${item.user_id}`}</small>
+                    <small className="faint truncate">
+                      {item.agent}
+                      {item.user_id && ` for ${item.user_id}`}
+                    </small>
                   </Link>
                 ))
               )
@@ -80,7 +97,11 @@ export default function Approvals() {
           </Loaded>
           <More query={query} />
         </Card>
-        {chosen ? <Detail key={chosen} id={chosen} /> : !!query.data?.length && <Empty icon={MousePointerClick} title="Choose a call to review it" />}
+        {chosen ? (
+          <Detail key={chosen} id={chosen} />
+        ) : (
+          !!query.data?.length && <Empty icon={MousePointerClick} title="Choose a call to review it" />
+        )}
       </div>
     </Page>
   );

@@ -3,14 +3,31 @@ import { useEffect } from 'react';
 import { Link } from 'react-router';
 import { api, dataOf, type Schemas } from '../../api/client';
 import { usePaged } from '../../api/queries';
-import { Badge, Card, Empty, formatDuration, JsonView, Loaded, More, Notice, runPath, Status, Table, Tabs, TextView, useView } from '../../ui';
+import {
+  Badge,
+  Card,
+  Empty,
+  formatDuration,
+  JsonView,
+  Loaded,
+  More,
+  Notice,
+  runPath,
+  Status,
+  Table,
+  Tabs,
+  TextView,
+  useView,
+} from '../../ui';
 import type { Evaluation } from './figures';
 
 export function Labelled({ label, text }: { label: string; text?: string }) {
   if (text === undefined) return null;
   return (
     <div className="field">
-      <h3 className="row">{label} {text.includes('***') && <Badge>masked</Badge>}</h3>
+      <h3 className="row">
+        {label} {text.includes('***') && <Badge>masked</Badge>}
+      </h3>
       <TextView text={text} />
     </div>
   );
@@ -22,14 +39,20 @@ export function Outcome({ result }: { result: Schemas['EvaluationCase'] }) {
     <div className="stack">
       <div className="row">
         <Status status={status} />
-        {runId && <Link className="row push" to={runPath(runId)}><ChartNoAxesGantt /> Open the run</Link>}
+        {runId && (
+          <Link className="row push" to={runPath(runId)}>
+            <ChartNoAxesGantt /> Open the run
+          </Link>
+        )}
       </div>
       <Labelled label="Answer" text={output} />
       <Labelled label="Why it failed" text={reason} />
       {claims.length > 0 && (
         <Notice>
           <strong>Unsupported claims (model-judged)</strong>
-          {claims.map((claim, index) => <TextView key={index} text={claim} />)}
+          {claims.map((claim, index) => (
+            <TextView key={index} text={claim} />
+          ))}
         </Notice>
       )}
       {judgeError && <Notice tone="neutral">Not judged: {judgeError}</Notice>}
@@ -61,7 +84,15 @@ export function Cases({ evaluation: { id, status: progress } }: { evaluation: Ev
   useEffect(() => {
     if (wanted && !chosen && hasNextPage && !isFetching && !isError) void fetchNextPage();
   }, [wanted, chosen, hasNextPage, isFetching, isError, fetchNextPage]);
-  const filter = <Tabs variant="segments" label="Result" name="status" current={status ?? ''} options={{ '': 'All', passed: 'Passed', failed: 'Failed' }} />;
+  const filter = (
+    <Tabs
+      variant="segments"
+      label="Result"
+      name="status"
+      current={status ?? ''}
+      options={{ '': 'All', passed: 'Passed', failed: 'Failed' }}
+    />
+  );
   return (
     <div className="split cases">
       <Card title="Cases" actions={filter} flush>
@@ -75,7 +106,17 @@ export function Cases({ evaluation: { id, status: progress } }: { evaluation: Ev
               columns={[
                 {
                   header: 'Case',
-                  cell: (one) => <Link className="row-link" to={view.link({ case: String(one.position) })} aria-current={one === chosen} replace preventScrollReset>{one.id}</Link>,
+                  cell: (one) => (
+                    <Link
+                      className="row-link"
+                      to={view.link({ case: String(one.position) })}
+                      aria-current={one === chosen}
+                      replace
+                      preventScrollReset
+                    >
+                      {one.id}
+                    </Link>
+                  ),
                 },
                 { header: 'Input', grow: true, cell: ({ input }) => input },
                 { header: 'Result', cell: (one) => <Status status={one.status} /> },

@@ -11,10 +11,14 @@ function Side({ role, evaluation }: { role: string; evaluation: Evaluation }) {
     <div className="stat" role="group" aria-label={role}>
       <span className="muted">{role}</span>
       <div className="row">
-        <Link className="truncate" to={evaluationPath(evaluation.id)}>{titleOf(evaluation)}</Link>
+        <Link className="truncate" to={evaluationPath(evaluation.id)}>
+          {titleOf(evaluation)}
+        </Link>
         <Status status={evaluation.status} />
       </div>
-      <small className="muted">{evaluation.agent} · {plural(evaluation.done, 'case')} · <Time at={evaluation.created_at} /></small>
+      <small className="muted">
+        {evaluation.agent} · {plural(evaluation.done, 'case')} · <Time at={evaluation.created_at} />
+      </small>
     </div>
   );
 }
@@ -27,7 +31,8 @@ function Change({ figure, difference }: Schemas['EvaluationDifference']) {
   const size = known.format(Math.abs(difference));
   return (
     <Badge tone={gain > 0 ? 'good' : gain < 0 ? 'bad' : 'neutral'}>
-      {difference > 0 ? '+' : '−'}{known.format === formatPercent ? size.replace('%', ' points') : size}
+      {difference > 0 ? '+' : '−'}
+      {known.format === formatPercent ? size.replace('%', ' points') : size}
     </Badge>
   );
 }
@@ -37,12 +42,18 @@ function Changed({ title, cases }: { title: string; cases: Schemas['ChangedCase'
     <Card title={`${title}: ${plural(cases.length, 'case')}`} flush>
       {cases.map(({ id, baseline, candidate }) => (
         <details key={id} className="changed" open={cases.length <= 3}>
-          <summary className="truncate"><strong>{id}</strong> <span className="muted">{candidate.input}</span></summary>
+          <summary className="truncate">
+            <strong>{id}</strong> <span className="muted">{candidate.input}</span>
+          </summary>
           <div className="stack">
             <Labelled label="Expected" text={candidate.expected_output} />
             <div className="columns">
-              <Card title="Baseline"><Outcome result={baseline} /></Card>
-              <Card title="Candidate"><Outcome result={candidate} /></Card>
+              <Card title="Baseline">
+                <Outcome result={baseline} />
+              </Card>
+              <Card title="Candidate">
+                <Outcome result={candidate} />
+              </Card>
             </div>
           </div>
         </details>
@@ -55,9 +66,14 @@ export function Comparison() {
   const { id = '', baseline: baselineId = '' } = useParams();
   const query = useQuery({
     queryKey: ['evaluations', id, 'compare', baselineId],
-    queryFn: () => dataOf(api.GET('/evaluations/{id}/compare/{baseline_id}', { params: { path: { id, baseline_id: baselineId } } })),
+    queryFn: () =>
+      dataOf(api.GET('/evaluations/{id}/compare/{baseline_id}', { params: { path: { id, baseline_id: baselineId } } })),
   });
-  const swap = <Link className="button" to={`${evaluationPath(baselineId)}/compare/${encodeURIComponent(id)}`}><ArrowLeftRight /> Swap</Link>;
+  const swap = (
+    <Link className="button" to={`${evaluationPath(baselineId)}/compare/${encodeURIComponent(id)}`}>
+      <ArrowLeftRight /> Swap
+    </Link>
+  );
   return (
     <Page title="Comparison" parent={parent} actions={swap}>
       <Loaded query={query}>
@@ -67,11 +83,18 @@ export function Comparison() {
               <Side role="Baseline" evaluation={baseline} />
               <Side role="Candidate" evaluation={candidate} />
             </div>
-            {dropped + added > 0 && <Notice>The cases differ: {dropped} only in the baseline, and {added} only in the candidate.</Notice>}
+            {dropped + added > 0 && (
+              <Notice>
+                The cases differ: {dropped} only in the baseline, and {added} only in the candidate.
+              </Notice>
+            )}
             <Card flush>
               <Table
                 label="Figures"
-                rows={differences.flatMap((row) => { const figure = figures[row.figure]; return figure ? [{ row, ...figure }] : []; })}
+                rows={differences.flatMap((row) => {
+                  const figure = figures[row.figure];
+                  return figure ? [{ row, ...figure }] : [];
+                })}
                 rowKey={({ label }) => label}
                 columns={[
                   { header: 'Figure', cell: ({ label }) => label },

@@ -35,32 +35,60 @@ export function NewEvaluation() {
             start.mutate(new FormData(event.currentTarget));
           }}
         >
-          <DropZone label={file?.name ?? 'Drop a file of cases here, or choose one'} onFiles={([first]) => setFile(first ?? file)}>
+          <DropZone
+            label={file?.name ?? 'Drop a file of cases here, or choose one'}
+            onFiles={([first]) => setFile(first ?? file)}
+          >
             {file ? formatBytes(file.size) : 'JSON, JSON Lines or CSV'}
           </DropZone>
           <div className="form-grid">
             <Field label="Agent">
-              <select name="agent">{agents.data?.map(({ name }) => <option key={name}>{name}</option>)}</select>
+              <select name="agent">
+                {agents.data?.map(({ name }) => (
+                  <option key={name}>{name}</option>
+                ))}
+              </select>
             </Field>
-            <Field label="Name"><input name="name" placeholder={file?.name ?? "The file's name"} /></Field>
+            <Field label="Name">
+              <input name="name" placeholder={file?.name ?? "The file's name"} />
+            </Field>
             <Field label="Matching" hint="How an answer is held against the expected output.">
-              <select name="match">{['auto', 'exact', 'contains', 'judge'].map((one) => <option key={one}>{one}</option>)}</select>
+              <select name="match">
+                {['auto', 'exact', 'contains', 'judge'].map((one) => (
+                  <option key={one}>{one}</option>
+                ))}
+              </select>
             </Field>
             <Field label="Judge model" hint="Without one there is no hallucination rate.">
               <input name="judge" placeholder="A name under models" />
             </Field>
-            <Field label="User" hint="For the cases that name none."><input name="user_id" placeholder="None" /></Field>
+            <Field label="User" hint="For the cases that name none.">
+              <input name="user_id" placeholder="None" />
+            </Field>
           </div>
           <label className="row">
-            <input type="checkbox" name="run_writes" value="true" checked={writes} onChange={() => setWrites(!writes)} />
+            <input
+              type="checkbox"
+              name="run_writes"
+              value="true"
+              checked={writes}
+              onChange={() => setWrites(!writes)}
+            />
             Really run write tools
           </label>
           {writes && <Notice>Every write without a canned result will reach its backend.</Notice>}
           <ErrorState error={start.error ?? agents.error} />
-          <div><Button type="submit" variant="primary" icon={Play} disabled={!file} busy={start.isPending}>Start</Button></div>
+          <div>
+            <Button type="submit" variant="primary" icon={Play} disabled={!file} busy={start.isPending}>
+              Start
+            </Button>
+          </div>
         </form>
         <Card title="A file of cases">
-          <span className="muted">Each case has an <code>input</code> and an <code>expected_output</code>. In JSON, it can also have several turns, expected tool calls and canned tool results.</span>
+          <span className="muted">
+            Each case has an <code>input</code> and an <code>expected_output</code>. In JSON, it can also have several
+            turns, expected tool calls and canned tool results.
+          </span>
           <pre className="code text">{example}</pre>
         </Card>
       </div>

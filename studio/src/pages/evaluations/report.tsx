@@ -2,7 +2,21 @@ import { useMutation, useQuery } from '@tanstack/react-query';
 import { Square, Trash2 } from 'lucide-react';
 import { useNavigate, useParams } from 'react-router';
 import { api, dataOf } from '../../api/client';
-import { Button, ErrorState, formatCost, formatCount, formatDuration, formatPercent, formatTime, Loaded, Notice, Page, plural, Stat, Status } from '../../ui';
+import {
+  Button,
+  ErrorState,
+  formatCost,
+  formatCount,
+  formatDuration,
+  formatPercent,
+  formatTime,
+  Loaded,
+  Notice,
+  Page,
+  plural,
+  Stat,
+  Status,
+} from '../../ui';
 import { Cases } from './cases';
 import { type Evaluation, evaluationPath, parent, titleOf, useEvaluations } from './figures';
 
@@ -18,11 +32,27 @@ function Figures({ evaluation }: { evaluation: Evaluation }) {
   const { report, done } = evaluation;
   return (
     <div className="stats">
-      <Stat label="Accuracy" value={formatPercent(report.accuracy)} note={`${formatCount(report.passed)} of ${plural(done, 'case')} passed`} />
+      <Stat
+        label="Accuracy"
+        value={formatPercent(report.accuracy)}
+        note={`${formatCount(report.passed)} of ${plural(done, 'case')} passed`}
+      />
       <Stat label="Hallucination rate" value={formatPercent(report.hallucination?.rate)} note={judged(evaluation)} />
-      <Stat label="Tool success rate" value={formatPercent(report.tool_success_rate)} note={plural(report.tool_calls, 'call')} />
-      <Stat label="Mean latency" value={formatDuration(report.mean_latency_ms)} note={`p95 ${formatDuration(report.p95_latency_ms)}`} />
-      <Stat label="Cost" value={formatCost(report.cost)} note={plural(report.input_tokens + report.output_tokens, 'token')} />
+      <Stat
+        label="Tool success rate"
+        value={formatPercent(report.tool_success_rate)}
+        note={plural(report.tool_calls, 'call')}
+      />
+      <Stat
+        label="Mean latency"
+        value={formatDuration(report.mean_latency_ms)}
+        note={`p95 ${formatDuration(report.p95_latency_ms)}`}
+      />
+      <Stat
+        label="Cost"
+        value={formatCost(report.cost)}
+        note={plural(report.input_tokens + report.output_tokens, 'token')}
+      />
     </div>
   );
 }
@@ -37,19 +67,45 @@ export function Report() {
     refetchInterval: ({ state }) => state.data?.status === 'running' && 1000,
   });
   const others = useEvaluations().data?.filter((other) => other.id !== id) ?? [];
-  const cancel = useMutation({ mutationFn: () => api.POST('/evaluations/{id}/cancel', options), onSuccess: () => query.refetch() });
-  const remove = useMutation({ mutationFn: () => api.DELETE('/evaluations/{id}', options), onSuccess: () => navigate(parent.to, { replace: true }) });
+  const cancel = useMutation({
+    mutationFn: () => api.POST('/evaluations/{id}/cancel', options),
+    onSuccess: () => query.refetch(),
+  });
+  const remove = useMutation({
+    mutationFn: () => api.DELETE('/evaluations/{id}', options),
+    onSuccess: () => navigate(parent.to, { replace: true }),
+  });
   const { data } = query;
   const actions = data && (
     <>
       {others.length > 0 && (
-        <select className="compare-with" aria-label="Compare with" value="" onChange={({ target }) => void navigate(`${evaluationPath(id)}/compare/${target.value}`)}>
+        <select
+          className="compare-with"
+          aria-label="Compare with"
+          value=""
+          onChange={({ target }) => void navigate(`${evaluationPath(id)}/compare/${target.value}`)}
+        >
           <option value="">Compare with…</option>
-          {others.map((other) => <option key={other.id} value={other.id}>{titleOf(other)}, {formatTime(other.created_at)}</option>)}
+          {others.map((other) => (
+            <option key={other.id} value={other.id}>
+              {titleOf(other)}, {formatTime(other.created_at)}
+            </option>
+          ))}
         </select>
       )}
-      {data.status === 'running' && <Button icon={Square} busy={cancel.isPending} onClick={() => cancel.mutate()}>Stop</Button>}
-      <Button variant="danger" icon={Trash2} busy={remove.isPending} onClick={() => confirm('Delete this evaluation and its results?') && remove.mutate()}>Delete</Button>
+      {data.status === 'running' && (
+        <Button icon={Square} busy={cancel.isPending} onClick={() => cancel.mutate()}>
+          Stop
+        </Button>
+      )}
+      <Button
+        variant="danger"
+        icon={Trash2}
+        busy={remove.isPending}
+        onClick={() => confirm('Delete this evaluation and its results?') && remove.mutate()}
+      >
+        Delete
+      </Button>
     </>
   );
   return (
@@ -57,7 +113,10 @@ export function Report() {
       title={data ? titleOf(data) : 'Evaluation'}
       parent={parent}
       badge={data && <Status status={data.status} />}
-      description={data && `Agent ${data.agent} · ${data.match} matching · writes ${data.run_writes ? 'really run' : 'simulated'} · ${formatTime(data.created_at)}`}
+      description={
+        data &&
+        `Agent ${data.agent} · ${data.match} matching · writes ${data.run_writes ? 'really run' : 'simulated'} · ${formatTime(data.created_at)}`
+      }
       actions={actions}
     >
       <ErrorState error={cancel.error ?? remove.error} />
@@ -68,7 +127,9 @@ export function Report() {
             {evaluation.done < evaluation.total && (
               <div className="field">
                 <progress aria-label="Progress" value={evaluation.done} max={evaluation.total} />
-                <small>{evaluation.done} of {plural(evaluation.total, 'case')} done. The figures cover only those.</small>
+                <small>
+                  {evaluation.done} of {plural(evaluation.total, 'case')} done. The figures cover only those.
+                </small>
               </div>
             )}
             <Figures evaluation={evaluation} />

@@ -3,7 +3,25 @@ import { FileText, Search, SearchX } from 'lucide-react';
 import { Link, useParams } from 'react-router';
 import { api, dataOf } from '../../api/client';
 import { usePaged } from '../../api/queries';
-import { Badge, Button, Card, Empty, formatBytes, formatCount, Loaded, More, Notice, Page, plural, Stat, Status, Table, Tabs, TextView, useView } from '../../ui';
+import {
+  Badge,
+  Button,
+  Card,
+  Empty,
+  formatBytes,
+  formatCount,
+  Loaded,
+  More,
+  Notice,
+  Page,
+  plural,
+  Stat,
+  Status,
+  Table,
+  Tabs,
+  TextView,
+  useView,
+} from '../../ui';
 import { useBases } from './bases';
 import { documentPath, pollMs } from './documents';
 import { Uploads } from './uploads';
@@ -12,10 +30,19 @@ function Documents({ name, busy }: { name: string; busy: boolean }) {
   const status = useView().get('status');
   const query = usePaged(
     ['knowledge', name, 'documents', status],
-    (cursor) => dataOf(api.GET('/knowledge/{name}/documents', { params: { path: { name }, query: { cursor, status } } })),
+    (cursor) =>
+      dataOf(api.GET('/knowledge/{name}/documents', { params: { path: { name }, query: { cursor, status } } })),
     { refetchInterval: busy ? pollMs : 5 * pollMs },
   );
-  const filter = <Tabs variant="segments" label="Status" name="status" current={status ?? ''} options={{ '': 'All', ready: 'Ready', failed: 'Failed' }} />;
+  const filter = (
+    <Tabs
+      variant="segments"
+      label="Status"
+      name="status"
+      current={status ?? ''}
+      options={{ '': 'All', ready: 'Ready', failed: 'Failed' }}
+    />
+  );
   return (
     <Card title="Documents" actions={filter} flush>
       <Loaded query={query}>
@@ -66,9 +93,13 @@ function Hits({ name, text }: { name: string; text: string }) {
             {items.map(({ document_id: id, title, page, score, text }, index) => (
               <li key={index}>
                 <div className="row">
-                  <Link className="truncate" to={documentPath(name, id)}>{title}</Link>
+                  <Link className="truncate" to={documentPath(name, id)}>
+                    {title}
+                  </Link>
                   {page && <span className="faint nowrap">page {page}</span>}
-                  <span className="push"><Badge>score {Number(score.toPrecision(3))}</Badge></span>
+                  <span className="push">
+                    <Badge>score {Number(score.toPrecision(3))}</Badge>
+                  </span>
                 </div>
                 <TextView text={text} />
               </li>
@@ -85,9 +116,15 @@ function SearchTab({ name }: { name: string }) {
   const text = view.get('q');
   return (
     <div className="stack">
-      <form key={text} className="row knowledge-search" action={(form) => view.set({ q: (form.get('q') as string).trim() })}>
+      <form
+        key={text}
+        className="row knowledge-search"
+        action={(form) => view.set({ q: (form.get('q') as string).trim() })}
+      >
         <input name="q" aria-label="Query" placeholder="Ask as a user would" defaultValue={text} autoFocus />
-        <Button type="submit" variant="primary" icon={Search}>Search</Button>
+        <Button type="submit" variant="primary" icon={Search}>
+          Search
+        </Button>
       </form>
       {text ? <Hits name={name} text={text} /> : <Empty icon={Search} title="See which passages an agent would get" />}
     </div>
@@ -100,7 +137,12 @@ export function Base() {
   const bases = useBases();
   const base = bases.data?.find((one) => one.name === name);
   return (
-    <Page title={name} parent={{ title: 'Knowledge', to: '/knowledge' }} badge={base?.shared && <Badge>shared</Badge>} description={base?.description}>
+    <Page
+      title={name}
+      parent={{ title: 'Knowledge', to: '/knowledge' }}
+      badge={base?.shared && <Badge>shared</Badge>}
+      description={base?.description}
+    >
       <Loaded query={bases}>
         {() =>
           !base ? (
@@ -113,14 +155,20 @@ export function Base() {
                 <Stat label="Being indexed" value={formatCount(base.pending)} />
                 <Stat label="Failed" value={formatCount(base.failed)} />
               </div>
-              {base.needs_reembedding && <Notice>Its documents have no vectors of the model {base.embedding}. Re-embed them.</Notice>}
+              {base.needs_reembedding && (
+                <Notice>Its documents have no vectors of the model {base.embedding}. Re-embed them.</Notice>
+              )}
               <Tabs label="View" name="tab" current={tab} options={{ documents: 'Documents', search: 'Search' }} />
               {tab === 'search' && <SearchTab name={name} />}
               {/* Hidden, uploads keep their progress. */}
               <div hidden={tab === 'search'}>
                 <div className="split">
                   <Documents name={name} busy={base.pending > 0} />
-                  {base.writable ? <Uploads key={name} name={name} /> : <Notice tone="neutral">This tenant can search this base, but not change it.</Notice>}
+                  {base.writable ? (
+                    <Uploads key={name} name={name} />
+                  ) : (
+                    <Notice tone="neutral">This tenant can search this base, but not change it.</Notice>
+                  )}
                 </div>
               </div>
             </>

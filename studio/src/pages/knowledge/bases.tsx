@@ -23,10 +23,18 @@ export function Bases() {
               rows={bases}
               rowKey={({ name }) => name}
               to={({ name }) => basePath(name)}
-              empty={<Empty icon={BookOpen} title="No knowledge bases">Add one under <code>knowledge</code> in gateway.yaml.</Empty>}
+              empty={
+                <Empty icon={BookOpen} title="No knowledge bases">
+                  Add one under <code>knowledge</code> in gateway.yaml.
+                </Empty>
+              }
               columns={[
                 { header: 'Name', cell: ({ name }) => <strong>{name}</strong> },
-                { header: 'Description', grow: true, cell: ({ description }) => <span className="muted">{description}</span> },
+                {
+                  header: 'Description',
+                  grow: true,
+                  cell: ({ description }) => <span className="muted">{description}</span>,
+                },
                 { header: 'Search', cell: ({ embedding }) => (embedding ? `Keywords and ${embedding}` : 'Keywords') },
                 { header: 'Documents', numeric: true, cell: ({ documents }) => formatCount(documents) },
                 { header: 'Failed', numeric: true, cell: ({ failed }) => formatCount(failed) },

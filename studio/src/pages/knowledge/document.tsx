@@ -2,7 +2,26 @@ import { useInfiniteQuery, useMutation } from '@tanstack/react-query';
 import { FileText, Trash2 } from 'lucide-react';
 import { useNavigate, useParams } from 'react-router';
 import { api, type Schemas } from '../../api/client';
-import { Badge, Button, Card, Empty, ErrorState, Facts, formatBytes, formatCount, Id, JsonView, Loaded, More, Notice, Page, Status, TextView, Time, useView } from '../../ui';
+import {
+  Badge,
+  Button,
+  Card,
+  Empty,
+  ErrorState,
+  Facts,
+  formatBytes,
+  formatCount,
+  Id,
+  JsonView,
+  Loaded,
+  More,
+  Notice,
+  Page,
+  Status,
+  TextView,
+  Time,
+  useView,
+} from '../../ui';
 import { useBases } from './bases';
 import { basePath, isPending, pollMs, readDocument, refresh } from './documents';
 
@@ -11,10 +30,18 @@ function Omissions({ title, omissions }: { title: string; omissions: Schemas['Om
   return (
     <Notice>
       <strong>{title}</strong>
-      {Array.from(Map.groupBy(omissions, ({ reason }) => reason), ([reason, alike]) => {
-        const pages = alike.flatMap(({ page }) => page ?? []);
-        return <div key={reason}>{pages.length > 0 && `${pages.length > 1 ? 'Pages' : 'Page'} ${pages.join(', ')}: `}{reason}</div>;
-      })}
+      {Array.from(
+        Map.groupBy(omissions, ({ reason }) => reason),
+        ([reason, alike]) => {
+          const pages = alike.flatMap(({ page }) => page ?? []);
+          return (
+            <div key={reason}>
+              {pages.length > 0 && `${pages.length > 1 ? 'Pages' : 'Page'} ${pages.join(', ')}: `}
+              {reason}
+            </div>
+          );
+        },
+      )}
     </Notice>
   );
 }
@@ -44,13 +71,24 @@ export function DocumentPage() {
       title={document?.title ?? id}
       parent={{ title: name, to: basePath(name) }}
       badge={document && <Status status={document.status} />}
-      actions={document && writable && <Button variant="danger" icon={Trash2} busy={remove.isPending} onClick={onDelete}>Delete</Button>}
+      actions={
+        document &&
+        writable && (
+          <Button variant="danger" icon={Trash2} busy={remove.isPending} onClick={onDelete}>
+            Delete
+          </Button>
+        )
+      }
     >
       <ErrorState error={remove.error} />
       <Loaded query={{ data: document, error: query.error }}>
         {({ error_message: failure, unread, uncaptioned, pages, metadata, ...facts }) => (
           <>
-            {failure && <Notice tone="bad">{failure} {chunks.length > 0 && 'Searches still find the earlier version, shown here.'}</Notice>}
+            {failure && (
+              <Notice tone="bad">
+                {failure} {chunks.length > 0 && 'Searches still find the earlier version, shown here.'}
+              </Notice>
+            )}
             <Omissions title="Pages that could not be read" omissions={unread} />
             <Omissions title="Figures without a caption" omissions={uncaptioned} />
             <div className="split">
@@ -60,7 +98,8 @@ export function DocumentPage() {
                   {chunks.map(({ position, page, figure, text }) => (
                     <li key={position}>
                       <small className="row faint">
-                        Chunk {position + 1}{page && `, page ${page}`}
+                        Chunk {position + 1}
+                        {page && `, page ${page}`}
                         {figure && <Badge>figure</Badge>}
                       </small>
                       <TextView text={text} />

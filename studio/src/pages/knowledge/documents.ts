@@ -31,7 +31,9 @@ export function upload(name: string, file: File, onProgress: (share: number) => 
       const isJson = request.getResponseHeader('content-type')?.startsWith('application/json');
       const envelope = isJson ? (parseJson(responseText) as Schemas['DocumentPageEnvelope']) : undefined;
       const document = status < 300 && envelope?.data?.items[0];
-      const cause = status ? `The reply was HTTP ${status}.` : 'It is a folder or cannot be read, or the connection was lost.';
+      const cause = status
+        ? `The reply was HTTP ${status}.`
+        : 'It is a folder or cannot be read, or the connection was lost.';
       if (document) resolve(document);
       else reject(new ApiError(envelope?.message ?? cause, status));
     };

@@ -11,7 +11,8 @@ interface Upload {
   failure?: string;
 }
 
-const isOver = ({ document, failure }: Upload) => failure !== undefined || (document !== undefined && !isPending(document));
+const isOver = ({ document, failure }: Upload) =>
+  failure !== undefined || (document !== undefined && !isPending(document));
 
 function Row({ name, item }: { name: string; item: Upload }) {
   const { file, sent, document, failure = document?.error_message } = item;
@@ -20,7 +21,9 @@ function Row({ name, item }: { name: string; item: Upload }) {
   return (
     <li className="field">
       <div className="row">
-        <span className="truncate">{document ? <Link to={documentPath(name, document.id)}>{file.name}</Link> : file.name}</span>
+        <span className="truncate">
+          {document ? <Link to={documentPath(name, document.id)}>{file.name}</Link> : file.name}
+        </span>
         <small className="faint nowrap">{formatBytes(file.size)}</small>
         <span className="row push">
           {!!document?.unread.length && <Badge tone="warning">{plural(document.unread.length, 'unread page')}</Badge>}
@@ -28,7 +31,11 @@ function Row({ name, item }: { name: string; item: Upload }) {
         </span>
       </div>
       {!isOver(item) && <progress aria-label={`Progress of ${file.name}`} value={((sent ?? 0) + read) / 2} />}
-      {failure && <small className="failure" role="alert">{failure}</small>}
+      {failure && (
+        <small className="failure" role="alert">
+          {failure}
+        </small>
+      )}
     </li>
   );
 }
@@ -39,11 +46,13 @@ export function Uploads({ name }: { name: string }) {
   const queue = useRef(Promise.resolve());
 
   async function send(file: File): Promise<void> {
-    const note = (changes: Partial<Upload>) => setUploads((all) => all.map((one) => (one.file === file ? { ...one, ...changes } : one)));
+    const note = (changes: Partial<Upload>) =>
+      setUploads((all) => all.map((one) => (one.file === file ? { ...one, ...changes } : one)));
     const fail = (error: unknown) => note({ failure: (error as Error).message });
     const watch = (document: Document) => {
       note({ document, sent: 1 });
-      if (isPending(document)) setTimeout(() => void readDocument(name, document.id, { limit: 1 }).then(watch, fail), pollMs);
+      if (isPending(document))
+        setTimeout(() => void readDocument(name, document.id, { limit: 1 }).then(watch, fail), pollMs);
       else void refresh();
     };
     await upload(name, file, (sent) => note({ sent })).then(watch, fail);
@@ -53,13 +62,21 @@ export function Uploads({ name }: { name: string }) {
     setUploads((all) => [...files.map((file) => ({ file })), ...all]);
     for (const file of files) queue.current = queue.current.then(() => send(file));
   };
-  const clear = <Button variant="ghost" onClick={() => setUploads(uploads.filter((one) => !isOver(one)))}>Clear finished</Button>;
+  const clear = (
+    <Button variant="ghost" onClick={() => setUploads(uploads.filter((one) => !isOver(one)))}>
+      Clear finished
+    </Button>
+  );
   return (
     <Card title="Add documents" actions={uploads.some(isOver) && clear}>
-      <DropZone label="Drop files here, or choose some" multiple onFiles={add}>A file replaces the document of the same name.</DropZone>
+      <DropZone label="Drop files here, or choose some" multiple onFiles={add}>
+        A file replaces the document of the same name.
+      </DropZone>
       {uploads.length > 0 && (
         <ul className="stack" aria-label="Uploads">
-          {uploads.map((item, index) => <Row key={uploads.length - index} name={name} item={item} />)}
+          {uploads.map((item, index) => (
+            <Row key={uploads.length - index} name={name} item={item} />
+          ))}
         </ul>
       )}
     </Card>

@@ -46,12 +46,23 @@ export function Composer({ placeholder, disabled, onSend, onStop }: Props) {
           <span key={index} className="row file-chip">
             <span className="truncate">{file.name}</span>
             <span className="faint nowrap">{formatBytes(file.size)}</span>
-            <Button variant="ghost" icon={X} aria-label={`Remove ${file.name}`} onClick={() => setFiles(files.toSpliced(index, 1))} />
+            <Button
+              variant="ghost"
+              icon={X}
+              aria-label={`Remove ${file.name}`}
+              onClick={() => setFiles(files.toSpliced(index, 1))}
+            />
           </span>
         ))}
         <div className="row push">
-          {onStop && <Button icon={Square} onClick={onStop}>Stop</Button>}
-          <Button variant="primary" icon={ArrowUp} disabled={!ready} onClick={send}>Send</Button>
+          {onStop && (
+            <Button icon={Square} onClick={onStop}>
+              Stop
+            </Button>
+          )}
+          <Button variant="primary" icon={ArrowUp} disabled={!ready} onClick={send}>
+            Send
+          </Button>
         </div>
       </div>
     </div>

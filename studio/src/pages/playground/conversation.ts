@@ -72,7 +72,11 @@ export class Conversation {
         this.change(runId, ({ said }) => ({ said: [...said, { content, attachments: [] }] }));
         resolve();
         // Only the gateway knows what it made of the files.
-        if (files.length) void this.readSaid().then((said) => this.change(runId, (turn) => ({ said: said.get(runId) ?? turn.said })), reject);
+        if (files.length)
+          void this.readSaid().then(
+            (said) => this.change(runId, (turn) => ({ said: said.get(runId) ?? turn.said })),
+            reject,
+          );
       };
       this.listen(reply, undefined, onStarted).then(resolve, reject);
     });
@@ -114,7 +118,9 @@ export class Conversation {
     const query = { session_id: this.sessionId, user_id: this.userId, limit: shownRuns };
     const { items, next_cursor: more } = await dataOf(api.GET('/runs', { params: { query } }));
     const said = items.length ? await this.readSaid() : undefined;
-    const turns = items.toReversed().map((run) => ({ ...fresh, run, runId: run.run_id, said: said?.get(run.run_id) ?? [] }));
+    const turns = items
+      .toReversed()
+      .map((run) => ({ ...fresh, run, runId: run.run_id, said: said?.get(run.run_id) ?? [] }));
     this.set({ turns, loaded: true, longer: Boolean(more) && items.length === shownRuns });
     // A browser has few connections to one host, and an unfinished run holds one.
     for (const { runId } of turns) await this.follow(runId);

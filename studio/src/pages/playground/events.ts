@@ -27,7 +27,10 @@ export interface Activity {
 
 /** Resolves to the run with which the stream closes. */
 export async function readEvents(response: Response, onEvent: (event: RunEvent) => void): Promise<Schemas['Run']> {
-  const reader = response.body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()).getReader();
+  const reader = response.body
+    ?.pipeThrough(new TextDecoderStream())
+    .pipeThrough(new EventSourceParserStream())
+    .getReader();
   for (;;) {
     const message = (await reader?.read().catch(() => undefined))?.value;
     if (!message) throw new ApiError('The connection was lost. The run goes on.', 0);

@@ -19,7 +19,8 @@ function Chat({ agent, session, user }: { agent?: string; session: string; user?
   const { turns, loaded, longer, error } = useSyncExternalStore(conversation.subscribe, conversation.snapshot);
   const mayAsk = useRoles().includes('invoke');
   const send = useMutation({
-    mutationFn: ({ content, files = [] }: { content: string; files?: File[] }) => conversation.send(agent, content, files),
+    mutationFn: ({ content, files = [] }: { content: string; files?: File[] }) =>
+      conversation.send(agent, content, files),
   });
   const stop = useMutation({ mutationFn: (turn: Turn) => conversation.stop(turn) });
   const { mutate, isPending } = send;
@@ -35,9 +36,13 @@ function Chat({ agent, session, user }: { agent?: string; session: string; user?
           {longer && <Link to={sessionPath(session)}>Earlier turns</Link>}
           {!loaded && !error && <Loading />}
           {loaded && turns.length === 0 && (
-            <Empty icon={MessagesSquare} title="Start a conversation">These are real runs: tools are called, and tokens are spent.</Empty>
+            <Empty icon={MessagesSquare} title="Start a conversation">
+              These are real runs: tools are called, and tokens are spent.
+            </Empty>
           )}
-          {turns.map((turn) => <TurnView key={turn.runId} turn={turn} conversation={conversation} onAnswer={onAnswer} />)}
+          {turns.map((turn) => (
+            <TurnView key={turn.runId} turn={turn} conversation={conversation} onAnswer={onAnswer} />
+          ))}
         </div>
       </div>
       <div className="stack">
@@ -65,7 +70,14 @@ export default function Playground() {
   if (!session) return <Navigate to={view.link({ session: newSession() })} replace />;
   const restart = (changes = {}) => void navigate(view.link({ session: newSession(), ...changes }));
   return (
-    <Page title="Playground" actions={<Button icon={Plus} onClick={() => restart()}>New session</Button>}>
+    <Page
+      title="Playground"
+      actions={
+        <Button icon={Plus} onClick={() => restart()}>
+          New session
+        </Button>
+      }
+    >
       <div className="playground">
         <Chat key={JSON.stringify([session, user])} agent={name} session={session} user={user} />
         <Card>
@@ -73,11 +85,18 @@ export default function Playground() {
           <Field label="Agent" hint={agent?.description}>
             <select value={name ?? ''} onChange={(event) => view.set({ agent: event.target.value })}>
               {!agent && <option>{name}</option>}
-              {agents.data?.map((one) => <option key={one.name}>{one.name}</option>)}
+              {agents.data?.map((one) => (
+                <option key={one.name}>{one.name}</option>
+              ))}
             </select>
           </Field>
           <Field label="User" hint="A session belongs to one user, so another starts a new one.">
-            <CommitInput placeholder="None" disabled={Boolean(fixedUser)} value={user ?? ''} onCommit={(next) => restart({ user: next })} />
+            <CommitInput
+              placeholder="None"
+              disabled={Boolean(fixedUser)}
+              value={user ?? ''}
+              onCommit={(next) => restart({ user: next })}
+            />
           </Field>
           <Field label="Session" hint="Enter an earlier one to continue it.">
             <CommitInput className="mono" value={session} onCommit={(next) => restart({ session: next })} />

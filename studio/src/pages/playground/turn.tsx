@@ -2,7 +2,21 @@ import { Bot, Brain, ChartNoAxesGantt, LoaderCircle, MessageCircleQuestionMark, 
 import { Fragment, memo } from 'react';
 import { Link } from 'react-router';
 import type { Schemas } from '../../api/client';
-import { Attachments, Badge, Button, ErrorState, formatCost, formatDuration, JsonView, Notice, plural, runPath, Sources, Status, TextView } from '../../ui';
+import {
+  Attachments,
+  Badge,
+  Button,
+  ErrorState,
+  formatCost,
+  formatDuration,
+  JsonView,
+  Notice,
+  plural,
+  runPath,
+  Sources,
+  Status,
+  TextView,
+} from '../../ui';
 import { type Approval, ApprovalCard } from '../approvals/approval-card';
 import type { Conversation, Said, Turn } from './conversation';
 import type { Item } from './events';
@@ -21,7 +35,9 @@ function Step({ item: { kind, stage, agent, text, status = '' }, run }: { item: 
   if (kind === 'thinking')
     return (
       <details className="thought" open={!run}>
-        <summary className="row step-line"><Brain /> Thinking</summary>
+        <summary className="row step-line">
+          <Brain /> Thinking
+        </summary>
         <TextView text={text} whole />
       </details>
     );
@@ -52,7 +68,9 @@ function Question({ question, onAnswer }: { question: Approval; onAnswer?: (text
       </div>
       <div className="row wrap">
         {question.options?.map((option, index) => (
-          <Button key={index} disabled={!onAnswer} onClick={() => onAnswer?.(option)}>{option}</Button>
+          <Button key={index} disabled={!onAnswer} onClick={() => onAnswer?.(option)}>
+            {option}
+          </Button>
         ))}
         <small className="faint">Your next message is the answer.</small>
       </div>
@@ -70,7 +88,9 @@ function Footer({ runId, run }: Turn) {
       {run?.finished_at && <span>{formatDuration(Date.parse(run.finished_at) - Date.parse(run.created_at))}</span>}
       {!!tokens && <span>{plural(tokens, 'token')}</span>}
       {!!run?.usage.cost && <span>cost {formatCost(run.usage.cost)}</span>}
-      <Link className="row" to={runPath(runId)}><ChartNoAxesGantt /> Waterfall</Link>
+      <Link className="row" to={runPath(runId)}>
+        <ChartNoAxesGantt /> Waterfall
+      </Link>
     </footer>
   );
 }
@@ -98,7 +118,9 @@ export const TurnView = memo(function TurnView({ turn, conversation, onAnswer }:
           {asked.includes(item) && <Bubble said={said[asked.indexOf(item) + 1]} />}
         </Fragment>
       ))}
-      {said.slice(asked.length + 1).map((one, index) => <Bubble key={index} said={one} />)}
+      {said.slice(asked.length + 1).map((one, index) => (
+        <Bubble key={index} said={one} />
+      ))}
       {run?.structured ? <JsonView value={run.structured} /> : answer && <TextView text={answer} whole />}
       <Attachments attachments={run?.attachments ?? []} />
       <Sources sources={run?.sources ?? []} />
@@ -109,9 +131,19 @@ export const TurnView = memo(function TurnView({ turn, conversation, onAnswer }:
           <ApprovalCard key={pause.id} approval={pause} onDecided={follow} />
         ),
       )}
-      {run?.status === 'failed' && <Notice tone="bad">{run.error?.message} <code>{run.error?.error}</code></Notice>}
+      {run?.status === 'failed' && (
+        <Notice tone="bad">
+          {run.error?.message} <code>{run.error?.error}</code>
+        </Notice>
+      )}
       <ErrorState error={error} />
-      {error ? <div><Button onClick={follow}>Reconnect</Button></div> : <Footer {...turn} />}
+      {error ? (
+        <div>
+          <Button onClick={follow}>Reconnect</Button>
+        </div>
+      ) : (
+        <Footer {...turn} />
+      )}
     </article>
   );
 });

@@ -1,7 +1,19 @@
 import '@xyflow/react/style.css';
 import './canvas.css';
 import { Graph, layout } from '@dagrejs/dagre';
-import { Background, Controls, type Edge, Handle, MarkerType, type Node, type NodeProps, Position, ReactFlow, type ReactFlowProps, type XYPosition } from '@xyflow/react';
+import {
+  Background,
+  Controls,
+  type Edge,
+  Handle,
+  MarkerType,
+  type Node,
+  type NodeProps,
+  Position,
+  ReactFlow,
+  type ReactFlowProps,
+  type XYPosition,
+} from '@xyflow/react';
 import { Bot, Braces, type LucideIcon, Network, Repeat, Split, Wrench } from 'lucide-react';
 import type { Schemas } from '../../api/client';
 import type { Tone } from '../../ui';
@@ -29,11 +41,16 @@ export function KindIcon({ kind }: { kind: string }) {
   return <Icon />;
 }
 
-function BoxNode({ data: { kind, title, subtitle, conditional, repeated, badge }, isConnectable }: NodeProps<Node<Box>>) {
+function BoxNode({
+  data: { kind, title, subtitle, conditional, repeated, badge },
+  isConnectable,
+}: NodeProps<Node<Box>>) {
   return (
     <div className={`box ${badge?.tone ?? ''}`} title={title}>
       <Handle type="target" position={Position.Top} isConnectable={isConnectable} />
-      <span className="box-icon"><KindIcon kind={kind} /></span>
+      <span className="box-icon">
+        <KindIcon kind={kind} />
+      </span>
       <div>
         <strong className="truncate">{title}</strong>
         <small className="truncate faint">{subtitle}</small>
@@ -92,10 +109,27 @@ export function Canvas({ boxes, links, places, chosen, children, ...rest }: Prop
       selected: idOf(link) === chosen,
       animated: tones.get(link.to) === 'accent',
       markerEnd: { type: MarkerType.ArrowClosed },
-      ...(link.kind === 'next_round' && { type: 'smoothstep', label: 'next round', sourceHandle: 'again', targetHandle: 'back' }),
+      ...(link.kind === 'next_round' && {
+        type: 'smoothstep',
+        label: 'next round',
+        sourceHandle: 'again',
+        targetHandle: 'back',
+      }),
     }));
   return (
-    <ReactFlow nodes={nodes} edges={edges} nodeTypes={nodeTypes} nodeOrigin={[0.5, 0.5]} minZoom={0.1} fitView fitViewOptions={fitting} defaultMarkerColor="var(--faint)" multiSelectionKeyCode={null} selectionKeyCode={null} {...rest}>
+    <ReactFlow
+      nodes={nodes}
+      edges={edges}
+      nodeTypes={nodeTypes}
+      nodeOrigin={[0.5, 0.5]}
+      minZoom={0.1}
+      fitView
+      fitViewOptions={fitting}
+      defaultMarkerColor="var(--faint)"
+      multiSelectionKeyCode={null}
+      selectionKeyCode={null}
+      {...rest}
+    >
       <Background gap={18} />
       <Controls showInteractive={false} fitViewOptions={fitting} />
       {children}

@@ -7,7 +7,11 @@ import { WorkflowPage } from './workflow';
 import { editorPath, useWorkflows } from './workflows';
 
 function List() {
-  const create = <Link className="button primary" to={editorPath()}><Plus /> New workflow</Link>;
+  const create = (
+    <Link className="button primary" to={editorPath()}>
+      <Plus /> New workflow
+    </Link>
+  );
   return (
     <Page title="Workflows" description="Agents that ask other agents." actions={create}>
       <Card flush>
@@ -18,12 +22,23 @@ function List() {
               rows={workflows}
               rowKey={({ name }) => name}
               to={({ name }) => `/workflows/view/${name}`}
-              empty={<Empty icon={Workflow} title="No workflows yet">Draw one, and paste its YAML into gateway.yaml.</Empty>}
+              empty={
+                <Empty icon={Workflow} title="No workflows yet">
+                  Draw one, and paste its YAML into gateway.yaml.
+                </Empty>
+              }
               columns={[
                 { header: 'Name', cell: ({ name }) => <strong>{name}</strong> },
                 { header: 'Kind', cell: ({ kind }) => <Badge>{kind}</Badge> },
-                { header: 'Description', grow: true, cell: ({ description }) => <span className="muted">{description}</span> },
-                { header: 'Uses', cell: ({ nodes }) => [...new Set(nodes.map(({ id, target }) => target ?? id))].join(', ') },
+                {
+                  header: 'Description',
+                  grow: true,
+                  cell: ({ description }) => <span className="muted">{description}</span>,
+                },
+                {
+                  header: 'Uses',
+                  cell: ({ nodes }) => [...new Set(nodes.map(({ id, target }) => target ?? id))].join(', '),
+                },
                 { header: 'Nodes', numeric: true, cell: ({ nodes }) => nodes.length },
               ]}
             />

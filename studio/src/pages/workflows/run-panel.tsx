@@ -18,7 +18,8 @@ export function useRun(id = '') {
     queryKey: ['workflow-runs', 'one', id],
     queryFn: () => dataOf(api.GET('/runs/{id}', { params: { path: { id } } })),
     enabled: id !== '',
-    refetchInterval: ({ state: { data } }) => (!data || data.finished_at ? false : data.status === 'waiting' ? 3000 : 500),
+    refetchInterval: ({ state: { data } }) =>
+      !data || data.finished_at ? false : data.status === 'waiting' ? 3000 : 500,
   });
 }
 
@@ -31,9 +32,17 @@ export function RecentRuns({ agent, run }: { agent: string; run?: Run }) {
   });
   const runs = new Map([...data, ...(run ? [run] : [])].map((one) => [one.run_id, one]));
   return (
-    <select aria-label="Recent runs" value={run?.run_id ?? ''} onChange={({ target }) => view.set({ run: target.value })}>
+    <select
+      aria-label="Recent runs"
+      value={run?.run_id ?? ''}
+      onChange={({ target }) => view.set({ run: target.value })}
+    >
       <option value="">{runs.size > 0 ? 'Show a recent run…' : 'No runs yet'}</option>
-      {Array.from(runs, ([id, one]) => <option key={id} value={id}>{formatTime(one.created_at)}, {one.status}</option>)}
+      {Array.from(runs, ([id, one]) => (
+        <option key={id} value={id}>
+          {formatTime(one.created_at)}, {one.status}
+        </option>
+      ))}
     </select>
   );
 }
@@ -44,7 +53,11 @@ export function Start({ workflow: { name, internal } }: { workflow: Workflow }) 
   const [user, setUser] = useState('');
   const start = useMutation({
     mutationFn: () =>
-      dataOf(api.POST('/agent/query', { body: { agent: name, content, user_id: user.trim() || undefined, wait_seconds: 0 } })).catch((error: unknown) => {
+      dataOf(
+        api.POST('/agent/query', {
+          body: { agent: name, content, user_id: user.trim() || undefined, wait_seconds: 0 },
+        }),
+      ).catch((error: unknown) => {
         if (error instanceof ApiError && error.envelope?.data) return error.envelope.data;
         throw error;
       }),
@@ -57,10 +70,29 @@ export function Start({ workflow: { name, internal } }: { workflow: Workflow }) 
   if (internal) return <Notice tone="neutral">It is internal, so only other agents can ask it.</Notice>;
   return (
     <Card>
-      <textarea aria-label="Message" rows={2} placeholder={`Message ${name}`} value={content} onChange={({ target }) => setContent(target.value)} />
+      <textarea
+        aria-label="Message"
+        rows={2}
+        placeholder={`Message ${name}`}
+        value={content}
+        onChange={({ target }) => setContent(target.value)}
+      />
       <div className="row fill">
-        <input aria-label="User" placeholder="User (optional)" value={user} onChange={({ target }) => setUser(target.value)} />
-        <Button variant="primary" icon={Play} disabled={!content.trim()} busy={start.isPending} onClick={() => start.mutate()}>Run</Button>
+        <input
+          aria-label="User"
+          placeholder="User (optional)"
+          value={user}
+          onChange={({ target }) => setUser(target.value)}
+        />
+        <Button
+          variant="primary"
+          icon={Play}
+          disabled={!content.trim()}
+          busy={start.isPending}
+          onClick={() => start.mutate()}
+        >
+          Run
+        </Button>
       </div>
       <ErrorState error={start.error} />
     </Card>
@@ -69,7 +101,10 @@ export function Start({ workflow: { name, internal } }: { workflow: Workflow }) 
 
 export function RunPanel({ run }: { run: Run }) {
   const { run_id: id, agent, session_id: session, user_id: user } = run;
-  const stop = useMutation({ mutationFn: () => api.POST('/runs/{id}/cancel', { params: { path: { id } } }), onSuccess: refresh });
+  const stop = useMutation({
+    mutationFn: () => api.POST('/runs/{id}/cancel', { params: { path: { id } } }),
+    onSuccess: refresh,
+  });
   const playground = `/playground?${new URLSearchParams({ agent, session, user: user ?? '' })}`;
   return (
     <>
@@ -78,14 +113,24 @@ export function RunPanel({ run }: { run: Run }) {
         {run.content && <TextView text={run.content} />}
         <ErrorState error={stop.error} />
         <div className="row">
-          <Link className="row" to={runPath(id)}><ChartNoAxesGantt /> Waterfall</Link>
+          <Link className="row" to={runPath(id)}>
+            <ChartNoAxesGantt /> Waterfall
+          </Link>
           {run.stop_reason && <small className="faint">Ended by {run.stop_reason}</small>}
-          <span className="push">{!run.finished_at && <Button icon={Square} busy={stop.isPending} onClick={() => stop.mutate()}>Stop</Button>}</span>
+          <span className="push">
+            {!run.finished_at && (
+              <Button icon={Square} busy={stop.isPending} onClick={() => stop.mutate()}>
+                Stop
+              </Button>
+            )}
+          </span>
         </div>
       </Card>
       {run.pending.map((pause) =>
         pause.kind === 'question' ? (
-          <Notice key={pause.id}><TextView text={pause.question ?? ''} /> <Link to={playground}>Answer in the playground</Link></Notice>
+          <Notice key={pause.id}>
+            <TextView text={pause.question ?? ''} /> <Link to={playground}>Answer in the playground</Link>
+          </Notice>
         ) : (
           <ApprovalCard key={pause.id} approval={pause} onDecided={() => void refresh()} />
         ),

@@ -20,6 +20,11 @@ export function badgeOf(node: WorkflowNode, run: Run, repeated?: boolean): Box['
   if (!status) return run.finished_at ? { tone: 'neutral', text: 'not run' } : undefined;
   const items = repeated ? run.steps.filter(({ name }) => name.replace(/\/\d+$/, '/') === `${node.id}/`) : [];
   const done = items.filter((item) => item.status === 'completed').length;
-  const count = items.length > 0 ? ` ${done}/${items.length}` : stages.length > 1 && node.kind !== 'lead' ? ` ×${stages.length}` : '';
+  const count =
+    items.length > 0
+      ? ` ${done}/${items.length}`
+      : stages.length > 1 && node.kind !== 'lead'
+        ? ` ×${stages.length}`
+        : '';
   return { tone: toneOf(status), text: status + count };
 }

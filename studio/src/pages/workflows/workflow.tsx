@@ -11,7 +11,15 @@ import { editorPath, parent, useWorkflows, type Workflow } from './workflows';
 
 const shownStages = 100;
 
-function NodePanel({ node, definition, run }: { node: Schemas['WorkflowNode']; definition: Definition; run?: Schemas['Run'] }) {
+function NodePanel({
+  node,
+  definition,
+  run,
+}: {
+  node: Schemas['WorkflowNode'];
+  definition: Definition;
+  run?: Schemas['Run'];
+}) {
   const view = useView();
   const own = run ? stagesOf(node, run).map(({ name }) => name) : [];
   const stages = run?.steps.filter(({ name }) => own.some((path) => `${name}/`.startsWith(`${path}/`))) ?? [];
@@ -23,7 +31,9 @@ function NodePanel({ node, definition, run }: { node: Schemas['WorkflowNode']; d
         <details key={name} open={index === 0}>
           <summary className="row">
             <code className="truncate">{name}</code>
-            <span className="push"><Status status={status} /></span>
+            <span className="push">
+              <Status status={status} />
+            </span>
           </summary>
           {structured ? <JsonView value={structured} /> : <TextView text={content ?? error ?? ''} />}
         </details>
@@ -41,7 +51,12 @@ function Diagram({ workflow, run, error }: { workflow: Workflow; run?: Schemas['
   const drawn = new Map(pictureOf(definition).boxes.map((box) => [box.id, box]));
   const boxes = nodes.map((node) => {
     const { id, kind, target } = node;
-    const box = drawn.get(id) ?? { id, kind, title: target ?? id, subtitle: kind === 'lead' ? 'decides whom to ask' : kind };
+    const box = drawn.get(id) ?? {
+      id,
+      kind,
+      title: target ?? id,
+      subtitle: kind === 'lead' ? 'decides whom to ask' : kind,
+    };
     return { ...box, badge: run && badgeOf(node, run, drawn.get(id)?.repeated) };
   });
   const chosen = nodes.find(({ id }) => id === view.get('node'));
@@ -68,7 +83,11 @@ function Diagram({ workflow, run, error }: { workflow: Workflow; run?: Schemas['
         <ErrorState error={error} />
         {chosen && <NodePanel node={chosen} definition={definition} run={run} />}
         {run && <RunPanel run={run} />}
-        {!run && !chosen && Object.keys(definition).length > 0 && <Card title="Definition"><JsonView value={definition} /></Card>}
+        {!run && !chosen && Object.keys(definition).length > 0 && (
+          <Card title="Definition">
+            <JsonView value={definition} />
+          </Card>
+        )}
       </div>
     </div>
   );
@@ -82,13 +101,29 @@ export function WorkflowPage() {
   const actions = workflow && (
     <>
       <RecentRuns agent={name} run={run} />
-      {workflow.editable && <Link className="button" to={editorPath(name)}><Pencil /> Edit</Link>}
+      {workflow.editable && (
+        <Link className="button" to={editorPath(name)}>
+          <Pencil /> Edit
+        </Link>
+      )}
     </>
   );
   return (
-    <Page title={name} parent={parent} badge={workflow && <Badge>{workflow.kind}</Badge>} description={workflow?.description} actions={actions}>
+    <Page
+      title={name}
+      parent={parent}
+      badge={workflow && <Badge>{workflow.kind}</Badge>}
+      description={workflow?.description}
+      actions={actions}
+    >
       <Loaded query={workflows}>
-        {() => workflow ? <Diagram key={name} workflow={workflow} run={run} error={error} /> : <Empty icon={SearchX} title="There is no such workflow" />}
+        {() =>
+          workflow ? (
+            <Diagram key={name} workflow={workflow} run={run} error={error} />
+          ) : (
+            <Empty icon={SearchX} title="There is no such workflow" />
+          )
+        }
       </Loaded>
     </Page>
   );

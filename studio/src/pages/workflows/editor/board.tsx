@@ -65,7 +65,9 @@ export function Board({ draft: { definition, places }, parts, problems, chosen, 
       }}
     >
       {boxes.length === 0 && (
-        <Empty icon={Workflow} title="Drag an agent here, or click it">Then wire the dot below a node to the node that runs after it.</Empty>
+        <Empty icon={Workflow} title="Drag an agent here, or click it">
+          Then wire the dot below a node to the node that runs after it.
+        </Empty>
       )}
     </Canvas>
   );

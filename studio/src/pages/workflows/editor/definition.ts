@@ -51,11 +51,18 @@ export function pictureOf(definition: Definition): { boxes: Box[]; links: Link[]
         const marks = { conditional: node.when !== undefined, repeated: node.for_each !== undefined };
         return { id, kind, title: id, subtitle: target === id ? kind : target, ...marks };
       }),
-      links: nodesOf(definition).flatMap(([to, node]) => [...new Set(needsOf(node))].map((from) => ({ from, to, kind: 'needs' }))),
+      links: nodesOf(definition).flatMap(([to, node]) =>
+        [...new Set(needsOf(node))].map((from) => ({ from, to, kind: 'needs' })),
+      ),
     };
   const boxes = row.map((title, index) => {
     const stage = row.indexOf(title) === index ? title : `${title}.${index + 1}`;
-    return { id: debate ? `speaker-${index + 1}` : stage, kind: 'agent', title, subtitle: `${debate ? 'speaker' : 'stage'} ${index + 1}` };
+    return {
+      id: debate ? `speaker-${index + 1}` : stage,
+      kind: 'agent',
+      title,
+      subtitle: `${debate ? 'speaker' : 'stage'} ${index + 1}`,
+    };
   });
   if (debate?.judge) boxes.push({ id: 'judge', kind: 'agent', title: debate.judge, subtitle: 'judge' });
   const links = boxes.slice(1).map(({ id }, index) => ({ from: boxes[index]?.id ?? '', to: id, kind: 'needs' }));
@@ -63,11 +70,17 @@ export function pictureOf(definition: Definition): { boxes: Box[]; links: Link[]
   return { boxes, links };
 }
 
-function mapNodes(definition: Definition, change: (id: string, node: NodeSettings) => [string, NodeSettings][]): Definition {
+function mapNodes(
+  definition: Definition,
+  change: (id: string, node: NodeSettings) => [string, NodeSettings][],
+): Definition {
   return { ...definition, graph: Object.fromEntries(nodesOf(definition).flatMap(([id, node]) => change(id, node))) };
 }
 
-const withNeeds = (node: NodeSettings, needs: string[]): NodeSettings => ({ ...node, needs: needs.length > 0 ? needs : undefined });
+const withNeeds = (node: NodeSettings, needs: string[]): NodeSettings => ({
+  ...node,
+  needs: needs.length > 0 ? needs : undefined,
+});
 
 export function changed(definition: Definition, id: string, changes: NodeSettings): Definition {
   return mapNodes(definition, (name, node) => [[name, name === id ? { ...node, ...changes } : node]]);
@@ -88,11 +101,16 @@ const references = /(?<![\w.])steps(?:\.(\w+)|\[(['"])([\w-]+)\2\])|(['"])(?:\\.
 export function renamed(definition: Definition, id: string, next: string): Definition {
   const follow = <Value extends Expression | undefined>(value: Value) =>
     typeof value === 'string'
-      ? value.replace(references, (match, plain?: string, _quote?: string, quoted?: string) => ((plain ?? quoted) === id ? stepOf(next) : match))
+      ? value.replace(references, (match, plain?: string, _quote?: string, quoted?: string) =>
+          (plain ?? quoted) === id ? stepOf(next) : match,
+        )
       : value;
   const graph = mapNodes(definition, (name, node) => {
     const { when, input, for_each: list } = node;
-    const fields = typeof input === 'object' ? Object.fromEntries(Object.entries(input).map(([key, value]) => [key, follow(value)])) : follow(input);
+    const fields =
+      typeof input === 'object'
+        ? Object.fromEntries(Object.entries(input).map(([key, value]) => [key, follow(value)]))
+        : follow(input);
     const needs = needsOf(node).includes(id) ? needsOf(node).map((need) => (need === id ? next : need)) : node.needs;
     return [[name === id ? next : name, { ...node, needs, when: follow(when), input: fields, for_each: follow(list) }]];
   });
@@ -103,10 +121,29 @@ export function removed(definition: Definition, id: string): Definition {
   const { debate } = definition;
   const row = rowOf(definition);
   if (debate && id === 'judge') return { ...definition, debate: { ...debate, judge: undefined } };
-  if (row) return withRow(definition, row.toSpliced(pictureOf(definition).boxes.findIndex((box) => box.id === id), 1));
+  if (row)
+    return withRow(
+      definition,
+      row.toSpliced(
+        pictureOf(definition).boxes.findIndex((box) => box.id === id),
+        1,
+      ),
+    );
   return mapNodes(definition, (name, node) => {
     const needs = needsOf(node);
-    return name === id ? [] : [[name, needs.includes(id) ? withNeeds(node, needs.filter((need) => need !== id)) : node]];
+    return name === id
+      ? []
+      : [
+          [
+            name,
+            needs.includes(id)
+              ? withNeeds(
+                  node,
+                  needs.filter((need) => need !== id),
+                )
+              : node,
+          ],
+        ];
   });
 }
 
@@ -125,10 +162,20 @@ export function added(definition: Definition, { kind, name }: Part): [Definition
 
 /** A stage is given the outputs of all earlier ones, and a node only of those that it needs. So it needs them all. */
 export function asGraph({ pipeline = [], ...rest }: Definition): Definition {
-  return pipeline.reduce<Definition>((before, name) => {
-    const [after, id] = added(before, { kind: 'agent', name, description: '', fields: [] });
-    return changed(after, id, withNeeds({}, nodesOf(before).map(([earlier]) => earlier)));
-  }, { ...rest, graph: {} });
+  return pipeline.reduce<Definition>(
+    (before, name) => {
+      const [after, id] = added(before, { kind: 'agent', name, description: '', fields: [] });
+      return changed(
+        after,
+        id,
+        withNeeds(
+          {},
+          nodesOf(before).map(([earlier]) => earlier),
+        ),
+      );
+    },
+    { ...rest, graph: {} },
+  );
 }
 
 /** What an expression of this node can read. */
@@ -138,8 +185,12 @@ export function variablesOf(definition: Definition, id: string, parts: readonly 
   for (const name of ancestors) for (const need of needsOf(nodes.get(name) ?? {})) ancestors.add(need);
   const ofSteps = [...ancestors].flatMap((name) => {
     const { agent, for_each: list } = nodes.get(name) ?? {};
-    const fields = list ? ['items'] : (parts.find((part) => part.kind === 'agent' && part.name === agent)?.fields ?? []);
-    return ['content', ...fields.map((field) => `structured.${field}`), 'status'].map((field) => `${stepOf(name)}.${field}`);
+    const fields = list
+      ? ['items']
+      : (parts.find((part) => part.kind === 'agent' && part.name === agent)?.fields ?? []);
+    return ['content', ...fields.map((field) => `structured.${field}`), 'status'].map(
+      (field) => `${stepOf(name)}.${field}`,
+    );
   });
   return ['input', ...(nodes.get(id)?.for_each ? ['item', 'index'] : []), ...ofSteps, 'user_id', 'metadata'];
 }

@@ -27,7 +27,12 @@ export function placesOf(definition: Definition): Draft['places'] {
 
 function draftOf(base?: Workflow): Draft {
   const definition = (base?.definition ?? { graph: {} }) as Definition;
-  return { name: base?.name ?? 'my_workflow', definition, places: placesOf(definition), origin: base && stringifyJson(definition) };
+  return {
+    name: base?.name ?? 'my_workflow',
+    definition,
+    places: placesOf(definition),
+    origin: base && stringifyJson(definition),
+  };
 }
 
 function stored(key: string): Draft | undefined {
@@ -48,7 +53,10 @@ export function useDraft(base?: Workflow) {
     return { draft: kept ?? draftOf(base), dirty: kept !== undefined, past: [] as Draft[], gesture: '' };
   });
   const { draft, dirty, past } = state;
-  useEffect(() => (dirty ? localStorage.setItem(key, stringifyJson(draft)) : localStorage.removeItem(key)), [key, draft, dirty]);
+  useEffect(
+    () => (dirty ? localStorage.setItem(key, stringifyJson(draft)) : localStorage.removeItem(key)),
+    [key, draft, dirty],
+  );
 
   const change: Change = (changes, gesture = '') =>
     setState((now) => ({
@@ -63,7 +71,9 @@ export function useDraft(base?: Workflow) {
     change,
     outdated: base !== undefined && draft.origin !== stringifyJson(base.definition),
     undo: previous && (() => setState({ draft: previous, dirty: true, past: past.slice(0, -1), gesture: '' })),
-    discard: dirty ? () => setState({ draft: draftOf(base), dirty: false, past: [...past, draft], gesture: '' }) : undefined,
+    discard: dirty
+      ? () => setState({ draft: draftOf(base), dirty: false, past: [...past, draft], gesture: '' })
+      : undefined,
   };
 }
 
@@ -75,7 +85,9 @@ export function useCheck({ name, definition }: Draft, basedOn?: string) {
       // The next key cancels it before it is sent.
       await new Promise((resolve) => setTimeout(resolve, 250));
       signal.throwIfAborted();
-      return dataOf(api.POST('/agents/workflows/check', { body: { name, definition: { ...definition }, based_on: basedOn } }));
+      return dataOf(
+        api.POST('/agents/workflows/check', { body: { name, definition: { ...definition }, based_on: basedOn } }),
+      );
     },
     placeholderData: keepPreviousData,
     gcTime: 0,

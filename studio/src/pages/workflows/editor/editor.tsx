@@ -43,15 +43,41 @@ function Workbench({ base, all }: { base?: Workflow; all: readonly Part[] }) {
   };
   const actions = (
     <>
-      <Button variant="ghost" disabled={!discard} onClick={() => { discard?.(); fit(); }}>Discard draft</Button>
+      <Button
+        variant="ghost"
+        disabled={!discard}
+        onClick={() => {
+          discard?.();
+          fit();
+        }}
+      >
+        Discard draft
+      </Button>
       <Button icon={Undo2} aria-label="Undo" disabled={!undo} onClick={undo} />
-      <Button icon={LayoutGrid} disabled={!definition.graph || boxes.length === 0} onClick={tidy}>Tidy up</Button>
-      <Button variant="primary" icon={FileCode} onClick={() => view.set({ tab: 'yaml' })}>Export</Button>
+      <Button icon={LayoutGrid} disabled={!definition.graph || boxes.length === 0} onClick={tidy}>
+        Tidy up
+      </Button>
+      <Button variant="primary" icon={FileCode} onClick={() => view.set({ tab: 'yaml' })}>
+        Export
+      </Button>
     </>
   );
   return (
-    <Page title={name || 'Untitled'} parent={parent} badge={<span role="status" className="row">{boxes.length > 0 && <Verdict check={check} />}</span>} actions={actions}>
-      {outdated && <Notice>The gateway&apos;s {base?.name} has changed since this draft began. Discard the draft to start from it.</Notice>}
+    <Page
+      title={name || 'Untitled'}
+      parent={parent}
+      badge={
+        <span role="status" className="row">
+          {boxes.length > 0 && <Verdict check={check} />}
+        </span>
+      }
+      actions={actions}
+    >
+      {outdated && (
+        <Notice>
+          The gateway&apos;s {base?.name} has changed since this draft began. Discard the draft to start from it.
+        </Notice>
+      )}
       <div className="workbench editor" data-tab={tab}>
         <Palette parts={parts} onAdd={add} />
         <section className="card board" aria-label="Graph">
@@ -68,7 +94,16 @@ function Workbench({ base, all }: { base?: Workflow; all: readonly Part[] }) {
               <>
                 <NodeForm key={chosen} id={chosen} choose={choose} {...shared} />
                 <div>
-                  <Button variant="danger" icon={Trash2} onClick={() => { change(() => ({ definition: removed(definition, chosen) })); choose(); }}>Remove node</Button>
+                  <Button
+                    variant="danger"
+                    icon={Trash2}
+                    onClick={() => {
+                      change(() => ({ definition: removed(definition, chosen) }));
+                      choose();
+                    }}
+                  >
+                    Remove node
+                  </Button>
                 </div>
               </>
             )}

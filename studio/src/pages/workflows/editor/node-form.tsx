@@ -2,7 +2,21 @@ import { ArrowDown, ArrowUp } from 'lucide-react';
 import { useState } from 'react';
 import { Button, Field } from '../../../ui';
 import { CommitInput } from '../../../ui/inputs';
-import { changed, type Definition, needsOf, type NodeSettings, nodesOf, type Part, pictureOf, renamed, rowOf, settingsOf, variablesOf, wired, withRow } from './definition';
+import {
+  changed,
+  type Definition,
+  needsOf,
+  type NodeSettings,
+  nodesOf,
+  type Part,
+  pictureOf,
+  renamed,
+  rowOf,
+  settingsOf,
+  variablesOf,
+  wired,
+  withRow,
+} from './definition';
 import type { Change } from './draft';
 import { ExpressionSetting, InputMapping, messagesAt, numberOf, type Problem, Setting, variablesList } from './fields';
 
@@ -30,8 +44,12 @@ function Order({ id, definition, change, choose, row }: Props & { row: string[] 
   });
   return (
     <div className="row">
-      <Button icon={ArrowUp} {...move(index - 1)}>Earlier</Button>
-      <Button icon={ArrowDown} {...move(index + 1)}>Later</Button>
+      <Button icon={ArrowUp} {...move(index - 1)}>
+        Earlier
+      </Button>
+      <Button icon={ArrowDown} {...move(index + 1)}>
+        Later
+      </Button>
     </div>
   );
 }
@@ -41,7 +59,10 @@ function Name({ id, definition, change, choose }: Props) {
   const rename = (next: string) => {
     if (!/^[\w-]{1,64}$/.test(next)) return setRefusal('A name has 1 to 64 letters, digits, "_" or "-".');
     if (settingsOf(definition, next)) return setRefusal(`Another node is named "${next}".`);
-    change(({ places }) => ({ definition: renamed(definition, id, next), places: places.map(([name, place]) => [name === id ? next : name, place]) }));
+    change(({ places }) => ({
+      definition: renamed(definition, id, next),
+      places: places.map(([name, place]) => [name === id ? next : name, place]),
+    }));
     choose(next);
   };
   return (
@@ -56,7 +77,8 @@ export function NodeForm(props: Props) {
   const row = rowOf(definition);
   if (row) return <Order {...props} row={row} />;
   const node = settingsOf(definition, id) ?? {};
-  const set = (changes: NodeSettings, gesture?: string) => change((draft) => ({ definition: changed(draft.definition, id, changes) }), gesture && `${id}.${gesture}`);
+  const set = (changes: NodeSettings, gesture?: string) =>
+    change((draft) => ({ definition: changed(draft.definition, id, changes) }), gesture && `${id}.${gesture}`);
   const problemAt = (key: string) => messagesAt(problems, `graph.${id}.${key}`);
   const bound = (key: 'when' | 'for_each' | 'function' | 'concurrency') => ({
     value: node[key],
@@ -66,7 +88,14 @@ export function NodeForm(props: Props) {
   const kind = node.tool ? 'tool' : node.agent ? 'agent' : undefined;
   const choices = parts.filter((part) => part.kind === kind);
   const part = choices.find(({ name }) => kind && name === node[kind]);
-  const others = [...new Set([...nodesOf(definition).map(([name]) => name).filter((name) => name !== id), ...needsOf(node)])];
+  const others = [
+    ...new Set([
+      ...nodesOf(definition)
+        .map(([name]) => name)
+        .filter((name) => name !== id),
+      ...needsOf(node),
+    ]),
+  ];
   return (
     <>
       <Name {...props} />
@@ -74,7 +103,9 @@ export function NodeForm(props: Props) {
         <Field label={kind === 'tool' ? 'Tool' : 'Agent'} hint={part?.description}>
           <select value={node[kind]} onChange={({ target }) => set({ [kind]: target.value })}>
             {!part && <option>{node[kind]}</option>}
-            {choices.map(({ name }, index) => <option key={index}>{name}</option>)}
+            {choices.map(({ name }, index) => (
+              <option key={index}>{name}</option>
+            ))}
           </select>
         </Field>
       ) : (
@@ -86,16 +117,39 @@ export function NodeForm(props: Props) {
           <div className="row wrap">
             {others.map((other) => (
               <label key={other} className="row choice">
-                <input type="checkbox" checked={needsOf(node).includes(other)} onChange={({ target }) => change(() => ({ definition: wired(definition, other, id, target.checked) }))} />
+                <input
+                  type="checkbox"
+                  checked={needsOf(node).includes(other)}
+                  onChange={({ target }) =>
+                    change(() => ({ definition: wired(definition, other, id, target.checked) }))
+                  }
+                />
                 <span className="truncate">{other}</span>
               </label>
             ))}
           </div>
         </div>
       )}
-      {kind && <InputMapping input={node.input} parameters={kind === 'tool' ? (part?.fields ?? []) : undefined} problemAt={problemAt} onChange={(input, gesture) => set({ input }, gesture)} />}
-      <ExpressionSetting label="Condition" placeholder="Always" hint="CEL, so text needs quotes: input != 'hi'" {...bound('when')} />
-      <ExpressionSetting label="For each" placeholder="Once" hint="A list. The node runs for each item." {...bound('for_each')} />
+      {kind && (
+        <InputMapping
+          input={node.input}
+          parameters={kind === 'tool' ? (part?.fields ?? []) : undefined}
+          problemAt={problemAt}
+          onChange={(input, gesture) => set({ input }, gesture)}
+        />
+      )}
+      <ExpressionSetting
+        label="Condition"
+        placeholder="Always"
+        hint="CEL, so text needs quotes: input != 'hi'"
+        {...bound('when')}
+      />
+      <ExpressionSetting
+        label="For each"
+        placeholder="Once"
+        hint="A list. The node runs for each item."
+        {...bound('for_each')}
+      />
       {node.for_each !== undefined && <Setting label="Items at once" placeholder="100" {...bound('concurrency')} />}
       <Field label="On error">
         <select value={node.on_error ?? 'fail'} onChange={({ target }) => set({ on_error: target.value })}>
@@ -106,7 +160,9 @@ export function NodeForm(props: Props) {
         </select>
       </Field>
       <datalist id={variablesList}>
-        {variablesOf(definition, id, parts).map((variable) => <option key={variable} value={variable} />)}
+        {variablesOf(definition, id, parts).map((variable) => (
+          <option key={variable} value={variable} />
+        ))}
       </datalist>
     </>
   );
