@@ -3,8 +3,8 @@ import { MousePointerClick, ShieldCheck, TriangleAlert } from 'lucide-react';
 import { Link, useParams } from 'react-router';
 import { api, dataOf } from '../../api/client';
 import { useRoles } from '../../api/me';
-import { useAgents, usePaged } from '../../api/queries';
-import { Card, Empty, Facts, Loaded, More, Page, runPath, sessionPath, Time, useView } from '../../ui';
+import { usePaged } from '../../api/queries';
+import { AgentFilter, Card, Empty, Facts, Loaded, More, Page, runPath, sessionPath, Time, useView } from '../../ui';
 import { ApprovalCard, exactly, Expiry } from './approval-card';
 
 const refetchInterval = 3000;
@@ -43,25 +43,16 @@ export default function Approvals() {
   const chosen = useParams()['*'];
   const view = useView();
   const agent = view.get('agent');
-  const agents = useAgents().data ?? [];
   const query = usePaged(
     ['approvals', 'list', agent],
     (cursor) => dataOf(api.GET('/approvals', { params: { query: { agent, cursor } } })),
     { refetchInterval },
   );
-  const filter = (
-    <select aria-label="Agent" value={agent ?? ''} onChange={(event) => view.set({ agent: event.target.value })}>
-      <option value="">All agents</option>
-      {agents.map(({ name }) => (
-        <option key={name}>{name}</option>
-      ))}
-    </select>
-  );
   return (
     <Page
       title="Approvals"
       description="Tool calls that wait for a person. One that expires is denied."
-      actions={filter}
+      actions={<AgentFilter />}
     >
       <div className="inbox">
         <Card title="Waiting" flush>

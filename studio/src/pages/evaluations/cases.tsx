@@ -1,10 +1,11 @@
-import { ChartNoAxesGantt, Wrench } from 'lucide-react';
+import { ChartNoAxesGantt } from 'lucide-react';
 import { useEffect } from 'react';
 import { Link } from 'react-router';
 import { api, dataOf, type Schemas } from '../../api/client';
+import { stringifyJson } from '../../api/json';
 import { usePaged } from '../../api/queries';
 import {
-  Badge,
+  DataView,
   Card,
   Empty,
   formatDuration,
@@ -12,6 +13,7 @@ import {
   Loaded,
   More,
   Notice,
+  Part,
   runPath,
   Status,
   Table,
@@ -23,14 +25,7 @@ import type { Evaluation } from './figures';
 
 export function Labelled({ label, text }: { label: string; text?: string }) {
   if (text === undefined) return null;
-  return (
-    <div className="field">
-      <h3 className="row">
-        {label} {text.includes('***') && <Badge>masked</Badge>}
-      </h3>
-      <TextView text={text} />
-    </div>
-  );
+  return <Part title={label} masked={text.includes('***')}><TextView text={text} /></Part>;
 }
 
 export function Outcome({ result }: { result: Schemas['EvaluationCase'] }) {
@@ -57,13 +52,8 @@ export function Outcome({ result }: { result: Schemas['EvaluationCase'] }) {
       )}
       {judgeError && <Notice tone="neutral">Not judged: {judgeError}</Notice>}
       {result.tool_calls.map((call, index) => (
-        <details key={index} className="call">
-          <summary className="row">
-            <Wrench /> <code className="truncate">{call.name}</code> <Status status={call.status} />
-            {call.source && <Badge>{call.source}</Badge>}
-          </summary>
-          <JsonView value={{ arguments: call.arguments, result: call.result }} />
-        </details>
+        <Part key={index} title={call.name} folded masked={stringifyJson(call).includes('***')} note={<span className="row">{call.source} <Status status={call.status} /></span>}>
+<JsonView value={call.arguments} /><DataView text={call.result} /></Part>
       ))}
     </div>
   );

@@ -110,7 +110,7 @@ export const TurnView = memo(function TurnView({ turn, conversation, onAnswer }:
   const asked = items.filter(({ kind, text, status }) => kind === 'tool' && text === 'ask_user' && status === 'ok');
   const follow = () => void conversation.follow(runId);
   return (
-    <article className="stack turn">
+    <article className="stack chat-turn">
       <Bubble said={said[0]} />
       {items.map((item, index) => (
         <Fragment key={index}>

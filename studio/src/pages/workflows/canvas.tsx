@@ -21,7 +21,6 @@ import type { Tone } from '../../ui';
 export type Link = Schemas['WorkflowEdge'];
 
 // A type, since React Flow asks for a record.
-// eslint-disable-next-line @typescript-eslint/consistent-type-definitions
 export type Box = {
   id: string;
   kind: string;
