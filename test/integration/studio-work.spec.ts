@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Browser, Locator, Page } from 'playwright-core';
 import { parse } from 'yaml';
 import { pdf, receipt, typed } from '../media-processing/samples.js';
-import { startBackend } from '../support/backend.js';
+import { Gate, startBackend } from '../support/backend.js';
 import { hasBrowser, launchBrowser, openTab, type Tab } from '../support/browser.js';
 import { Client } from '../support/client.js';
 import { startGateway } from '../support/gateway.js';
@@ -12,11 +12,6 @@ const markup = '<img src="/planted.png"> ![x](/planted.png)';
 const longId = '9007199254740993123';
 const cleanUps: (() => unknown)[] = [];
 let browser: Browser;
-
-function gate() {
-  let open!: () => void;
-  return { opened: new Promise<void>((resolve) => (open = resolve)), open: () => open() };
-}
 
 const agents = parse(`
 support: { description: Answers questions about orders., instructions: You are support., tools: [get_order, refund_order], ask_user: true }
@@ -43,7 +38,7 @@ editor: { internal: true, instructions: You are editor. }
 `);
 
 async function open(path: string, key = 'owner') {
-  const [analysis, breakOff] = [gate(), gate()];
+  const [analysis, breakOff] = [new Gate(), new Gate()];
   const state = { attempts: 0, shipped: 'It has shipped.' };
   const support: Handler = async ({ messages }, _request, response) => {
     const last = messages.at(-1);
@@ -55,7 +50,7 @@ async function open(path: string, key = 'owner') {
     if (said.includes('Ramble')) return void openStream(response, chunk({ content: 'Once upon a time' }));
     if (said.includes('Stumble') && state.attempts++ === 0) {
       openStream(response, chunk({ content: 'A false start' }));
-      return breakOff.opened.then(() => void response.destroy());
+      return breakOff.pass().then(() => void response.destroy());
     }
     return said.includes('image_url') ? 'I see a receipt.' : markup;
   };
@@ -63,19 +58,20 @@ async function open(path: string, key = 'owner') {
     const name = /You are (\w+)\./.exec(body.messages[0].content)?.[1];
     if (name === 'support') return support(body, ...rest);
     if (name === 'planner') return '{"angles":["price","demand"],"regulated":false}';
-    if (name === 'analyst') return analysis.opened.then(() => 'It looks promising.');
+    if (name === 'analyst') return analysis.pass().then(() => 'It looks promising.');
     if (name === 'librarian' && body.tools && body.messages.at(-1).role === 'user')
       return { calls: [{ name: body.tools[0].function.name, arguments: { query: 'refund' } }] };
     return name ? `The ${name} agrees.` : '{"claims":[{"claim":"It has shipped","supported":true},{"claim":"It comes on Monday","supported":false}]}';
   });
   const backend = await startBackend(() => ({ body: { status: 'shipped', phone: '555-0100' } }));
+  cleanUps.push(() => upstream.close(), () => backend.close());
   const tool = (method: string, path: string) => ({
     description: path,
     parameters: { type: 'object', properties: { order_id: { type: 'integer' }, amount: { type: 'number' } } },
     http: { method, url: `${backend.url}/${path}` },
   });
   const config = {
-    models: { main: { base_url: upstream.url, model: 'main', inputs: ['image'], price: { input: 1, output: 4 } } },
+    models: { main: { base_url: upstream.url, model: 'main', accepts: ['image'], price: { input: 1, output: 4 } } },
     tools: { get_order: tool('GET', 'orders'), refund_order: { ...tool('POST', 'refunds'), approval: true } },
     knowledge: { policies: { description: 'Returns, refunds and delivery.' } },
     auth: { keys: [{ key: 'owner', roles: ['invoke', 'approve', 'admin'] }, { key: 'approver', roles: ['approve'] }] },
@@ -85,8 +81,8 @@ async function open(path: string, key = 'owner') {
   const client = new Client(gateway.url);
   client.headers.authorization = 'Bearer owner';
   const tab: Tab = await openTab(browser, gateway.url, { key });
-  cleanUps.push(() => upstream.close(), () => backend.close(), () => gateway.close(), analysis.open, () => tab.close());
-  tab.page.setDefaultTimeout(20_000);
+  cleanUps.push(() => gateway.close(), analysis.open, () => tab.close());
+  tab.page.setDefaultTimeout(15_000);
   await tab.page.goto(`/studio/${path}`);
   return { ...tab, client, upstream, backend, analysis, breakOff, state, config };
 }
