@@ -1,5 +1,5 @@
 import { applyDecorators, Delete, Get, Param, Post, Put, type Type } from '@nestjs/common';
-import { ApiExtraModels, ApiOperation, ApiResponse, getSchemaPath } from '@nestjs/swagger';
+import { ApiBody, ApiExtraModels, ApiOperation, ApiResponse, getSchemaPath } from '@nestjs/swagger';
 import { GatewayError } from '../core/errors.js';
 import { AgentGateway } from '../gateway.js';
 import { type SearchView, searchView } from '../knowledge/search-view.js';
@@ -70,6 +70,7 @@ export class KnowledgeController {
   }
 
   @Post('knowledge/:name/search')
+  @ApiBody({ type: SearchDto })
   @Roles('invoke', 'admin')
   @Replies('Find the passages that answer a query', envelopes.search)
   async searchKnowledge(
@@ -146,6 +147,7 @@ export class KnowledgeController {
   }
 
   @Post('knowledge/:name/delete')
+  @ApiBody({ type: DeleteDocumentsDto })
   @Roles('admin')
   @Replies('Delete documents by their ids or their metadata, or all', envelopes.count)
   async deleteDocuments(
