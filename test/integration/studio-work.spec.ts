@@ -44,9 +44,15 @@ async function open(path: string, key = 'owner') {
     const last = messages.at(-1);
     const said = JSON.stringify(last.content);
     if (last.role === 'tool') return said.includes('shipped') ? state.shipped : `Noted: ${last.content}`;
-    if (said.includes('Where')) return { reasoning: 'I should look the order up.', calls: [{ name: 'get_order', arguments: { order_id: 7 } }] };
-    if (said.includes('Refund')) return { text: 'The parcel arrived damaged.', calls: [{ name: 'refund_order', arguments: `{"order_id":${longId},"amount":640}` }] };
-    if (said.includes('Cancel')) return { calls: [{ name: 'ask_user', arguments: { question: 'Which order?', options: ['12345', '12346'] } }] };
+    if (said.includes('Where'))
+      return { reasoning: 'I should look the order up.', calls: [{ name: 'get_order', arguments: { order_id: 7 } }] };
+    if (said.includes('Refund'))
+      return {
+        text: 'The parcel arrived damaged.',
+        calls: [{ name: 'refund_order', arguments: `{"order_id":${longId},"amount":640}` }],
+      };
+    if (said.includes('Cancel'))
+      return { calls: [{ name: 'ask_user', arguments: { question: 'Which order?', options: ['12345', '12346'] } }] };
     if (said.includes('Ramble')) return void openStream(response, chunk({ content: 'Once upon a time' }));
     if (said.includes('Stumble') && state.attempts++ === 0) {
       openStream(response, chunk({ content: 'A false start' }));
@@ -61,10 +67,15 @@ async function open(path: string, key = 'owner') {
     if (name === 'analyst') return analysis.pass().then(() => 'It looks promising.');
     if (name === 'librarian' && body.tools && body.messages.at(-1).role === 'user')
       return { calls: [{ name: body.tools[0].function.name, arguments: { query: 'refund' } }] };
-    return name ? `The ${name} agrees.` : '{"claims":[{"claim":"It has shipped","supported":true},{"claim":"It comes on Monday","supported":false}]}';
+    return name
+      ? `The ${name} agrees.`
+      : '{"claims":[{"claim":"It has shipped","supported":true},{"claim":"It comes on Monday","supported":false}]}';
   });
   const backend = await startBackend(() => ({ body: { status: 'shipped', phone: '555-0100' } }));
-  cleanUps.push(() => upstream.close(), () => backend.close());
+  cleanUps.push(
+    () => upstream.close(),
+    () => backend.close(),
+  );
   const tool = (method: string, path: string) => ({
     description: path,
     parameters: { type: 'object', properties: { order_id: { type: 'integer' }, amount: { type: 'number' } } },
@@ -74,20 +85,30 @@ async function open(path: string, key = 'owner') {
     models: { main: { base_url: upstream.url, model: 'main', accepts: ['image'], price: { input: 1, output: 4 } } },
     tools: { get_order: tool('GET', 'orders'), refund_order: { ...tool('POST', 'refunds'), approval: true } },
     knowledge: { policies: { description: 'Returns, refunds and delivery.' } },
-    auth: { keys: [{ key: 'owner', roles: ['invoke', 'approve', 'admin'] }, { key: 'approver', roles: ['approve'] }] },
+    auth: {
+      keys: [
+        { key: 'owner', roles: ['invoke', 'approve', 'admin'] },
+        { key: 'approver', roles: ['approve'] },
+      ],
+    },
     agents,
   };
   const gateway = await startGateway({ config, env: { LIMIT: '90s' } });
   const client = new Client(gateway.url);
   client.headers.authorization = 'Bearer owner';
   const tab: Tab = await openTab(browser, gateway.url, { key });
-  cleanUps.push(() => gateway.close(), analysis.open, () => tab.close());
+  cleanUps.push(
+    () => gateway.close(),
+    analysis.open,
+    () => tab.close(),
+  );
   tab.page.setDefaultTimeout(15_000);
   await tab.page.goto(`/studio/${path}`);
   return { ...tab, client, upstream, backend, analysis, breakOff, state, config };
 }
 
-const see = (within: Page | Locator, text: string | RegExp) => within.getByText(text).locator('visible=true').first().waitFor();
+const see = (within: Page | Locator, text: string | RegExp) =>
+  within.getByText(text).locator('visible=true').first().waitFor();
 const gone = (within: Page | Locator, text: string) => within.getByText(text).first().waitFor({ state: 'detached' });
 const press = (within: Page | Locator, name: string) => within.getByRole('button', { name, exact: true }).click();
 const follow = (within: Page | Locator, name: string) => within.getByRole('link', { name }).first().click();
@@ -121,7 +142,9 @@ async function drop(target: Locator, files: ReturnType<typeof file>[]) {
 }
 
 const wire = (page: Page, from: string, to: string) =>
-  node(page, from).locator('.react-flow__handle-bottom').dragTo(node(page, to).locator('.react-flow__handle-top'), { steps: 5 });
+  node(page, from)
+    .locator('.react-flow__handle-bottom')
+    .dragTo(node(page, to).locator('.react-flow__handle-top'), { steps: 5 });
 
 async function exported(page: Page) {
   await press(page, 'Export');
@@ -134,7 +157,8 @@ async function exported(page: Page) {
   afterAll(() => browser.close());
   afterEach(async () => {
     const failures: unknown[] = [];
-    for (const cleanUp of cleanUps.splice(0).reverse()) await Promise.resolve(cleanUp()).catch((error) => failures.push(error));
+    for (const cleanUp of cleanUps.splice(0).reverse())
+      await Promise.resolve(cleanUp()).catch((error) => failures.push(error));
     expect(failures).toEqual([]);
   });
 
@@ -143,7 +167,9 @@ async function exported(page: Page) {
     await say(page, 'Where is order 7?');
     await see(page, 'It has shipped.');
     await see(page, 'completed');
-    expect(await page.getByRole('article').textContent()).toMatch(/Thinking.*look the order up.*get_order.*ok.*It has shipped/);
+    expect(await page.getByRole('article').textContent()).toMatch(
+      /Thinking.*look the order up.*get_order.*ok.*It has shipped/,
+    );
 
     await say(page, 'Stumble');
     await see(page, 'A false start');
@@ -168,7 +194,9 @@ async function exported(page: Page) {
   it('the playground takes attachments, approvals and answers, and keeps a refused message', async () => {
     const { page, backend, allowStatus } = await open('playground');
     allowStatus(400);
-    await field(page, 'Attach files').first().setInputFiles(file('broken.png', receipt.subarray(0, 40)));
+    await field(page, 'Attach files')
+      .first()
+      .setInputFiles(file('broken.png', receipt.subarray(0, 40)));
     await say(page, 'Look');
     await page.getByRole('alert').waitFor();
     expect(await field(page, 'Message').inputValue()).toBe('Look');
@@ -183,6 +211,9 @@ async function exported(page: Page) {
     await shoot(page, 'playground-question');
     await press(page, '12346');
     await see(page, /Noted: .*12346/);
+
+    await page.reload();
+    await see(page, 'Which order?');
 
     await say(page, 'Refund it');
     await see(page, longId);
@@ -199,7 +230,9 @@ async function exported(page: Page) {
     analysis.open();
     await see(page, 'The editor agrees.');
     await see(page, 'skipped');
-    await client.post('/knowledge/policies/documents', { documents: [{ id: 'r', title: 'Refund policy', text: 'A refund takes five days.' }] });
+    await client.post('/knowledge/policies/documents', {
+      documents: [{ id: 'r', title: 'Refund policy', text: 'A refund takes five days.' }],
+    });
     await field(page, 'Agent').selectOption('librarian');
     await say(page, 'How long does a refund take?');
     await see(page.getByRole('list', { name: 'Sources' }), 'Refund policy');
@@ -367,10 +400,18 @@ async function exported(page: Page) {
     await shoot(page, 'editor-yaml');
     expect(drawn.review.graph).toEqual({
       'first-plan': { agent: 'planner' },
-      lawyer: { agent: 'lawyer', needs: ['first-plan'], input: { field_1: "steps['first-plan'].structured.angles" }, when: "input != '$${HOME}'" },
+      lawyer: {
+        agent: 'lawyer',
+        needs: ['first-plan'],
+        input: { field_1: "steps['first-plan'].structured.angles" },
+        when: "input != '$${HOME}'",
+      },
       editor: { agent: 'editor', needs: ['lawyer'] },
     });
-    const pasted = await startGateway({ config: { ...config, auth: {}, agents: { ...agents, ...drawn } }, env: { LIMIT: '9s' } });
+    const pasted = await startGateway({
+      config: { ...config, auth: {}, agents: { ...agents, ...drawn } },
+      env: { LIMIT: '9s' },
+    });
     cleanUps.push(() => pasted.close());
     expect((await pasted.query({ agent: 'review', content: 'Go.' })).data.content).toBe('The editor agrees.');
     expect(upstream.requests[1].messages.at(-1).content).toContain('{"field_1":["price","demand"]}');
@@ -393,7 +434,9 @@ async function exported(page: Page) {
     await page.goto('/studio/workflows/editor?from=panel');
     await press(page, 'Add analyst');
     await press(page, 'Earlier');
-    expect(await exported(page)).toEqual({ panel: { debate: { ...agents.panel.debate, agents: ['lawyer', 'analyst', 'editor'] } } });
+    expect(await exported(page)).toEqual({
+      panel: { debate: { ...agents.panel.debate, agents: ['lawyer', 'analyst', 'editor'] } },
+    });
 
     await page.goto('/studio/workflows/editor?from=answer');
     await press(page, 'Turn into a graph');

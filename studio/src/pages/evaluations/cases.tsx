@@ -25,7 +25,11 @@ import type { Evaluation } from './figures';
 
 export function Labelled({ label, text }: { label: string; text?: string }) {
   if (text === undefined) return null;
-  return <Part title={label} masked={text.includes('***')}><TextView text={text} /></Part>;
+  return (
+    <Part title={label} masked={text.includes('***')}>
+      <TextView text={text} />
+    </Part>
+  );
 }
 
 export function Outcome({ result }: { result: Schemas['EvaluationCase'] }) {
@@ -52,8 +56,20 @@ export function Outcome({ result }: { result: Schemas['EvaluationCase'] }) {
       )}
       {judgeError && <Notice tone="neutral">Not judged: {judgeError}</Notice>}
       {result.tool_calls.map((call, index) => (
-        <Part key={index} title={call.name} folded masked={stringifyJson(call).includes('***')} note={<span className="row">{call.source} <Status status={call.status} /></span>}>
-<JsonView value={call.arguments} /><DataView text={call.result} /></Part>
+        <Part
+          key={index}
+          title={call.name}
+          folded
+          masked={stringifyJson(call).includes('***')}
+          note={
+            <span className="row">
+              {call.source} <Status status={call.status} />
+            </span>
+          }
+        >
+          <JsonView value={call.arguments} />
+          <DataView text={call.result} />
+        </Part>
       ))}
     </div>
   );

@@ -3,11 +3,14 @@ import { type Activity, activityAfter, readEvents, type RunEvent } from './event
 
 export interface Said {
   content: string;
+  /** The agent's question that it answers. */
+  question?: string | null;
   attachments: readonly Schemas['Attachment'][];
 }
 
 export interface Turn extends Activity {
   runId: string;
+  agent?: string;
   /** The user's message, and then the answers to the agent's questions. */
   said: readonly Said[];
   /** Absent while it is followed. */
@@ -69,7 +72,9 @@ export class Conversation {
       const onStarted = (runId: string) => {
         const { turns } = this.state;
         if (!turns.some((turn) => turn.runId === runId)) this.set({ turns: [...turns, { ...fresh, runId, said: [] }] });
-        this.change(runId, ({ said }) => ({ said: [...said, { content, attachments: [] }] }));
+        this.change(runId, ({ said, run }) => ({
+          said: [...said, { content, question: run?.pending[0]?.question, attachments: [] }],
+        }));
         resolve();
         // Only the gateway knows what it made of the files.
         if (files.length)
@@ -103,7 +108,9 @@ export class Conversation {
         this.streams.set(runId, reply);
         onStarted?.(runId);
       }
-      change((turn) => (event.type === 'run.started' ? fresh : activityAfter(turn, event)));
+      change((turn) =>
+        event.type === 'run.started' ? { ...fresh, agent: event.data.agent } : activityAfter(turn, event),
+      );
     };
     try {
       const run = await readEvents(await reply, onEvent);
@@ -132,10 +139,17 @@ export class Conversation {
     do {
       const params = { path: { id: this.sessionId }, query: { cursor, limit: 1000 } };
       const page = await dataOf(api.GET('/sessions/{id}/messages', { params }));
-      messages.push(...page.items.filter(({ role }) => role === 'user'));
+      messages.push(...page.items);
       cursor = page.next_cursor ?? undefined;
     } while (cursor);
-    return Map.groupBy(messages, (message) => message.run_id);
+    const calls = new Map(messages.flatMap((message) => message.tool_calls.map((call) => [call.id, call.arguments])));
+    const said = messages
+      .filter(({ role }) => role === 'user')
+      .map((message) => {
+        const question = calls.get(message.tool_call_id ?? '')?.question;
+        return { ...message, question: typeof question === 'string' ? question : undefined };
+      });
+    return Map.groupBy(said, (message) => message.run_id);
   }
 
   /** An approval may be decided elsewhere, or expire. */

@@ -1,7 +1,6 @@
 import { Bot, Brain, ChartNoAxesGantt, LoaderCircle, MessageCircleQuestionMark, Wrench } from 'lucide-react';
 import { Fragment, memo } from 'react';
 import { Link } from 'react-router';
-import type { Schemas } from '../../api/client';
 import {
   Attachments,
   Badge,
@@ -24,14 +23,18 @@ import type { Item } from './events';
 function Bubble({ said }: { said?: Said }) {
   if (!said) return null;
   return (
-    <div className="said">
-      <Attachments attachments={said.attachments} />
-      {said.content && <TextView text={said.content} />}
-    </div>
+    <>
+      {said.question && <TextView text={said.question} />}
+      <div className="said">
+        <Attachments attachments={said.attachments} />
+        {said.content && <TextView text={said.content} />}
+      </div>
+    </>
   );
 }
 
-function Step({ item: { kind, stage, agent, text, status = '' }, run }: { item: Item; run?: Schemas['Run'] }) {
+function Step({ item: { kind, stage, agent, text, status = '' }, turn }: { item: Item; turn: Turn }) {
+  const { run } = turn;
   if (kind === 'thinking')
     return (
       <details className="thought" open={!run}>
@@ -44,16 +47,15 @@ function Step({ item: { kind, stage, agent, text, status = '' }, run }: { item: 
   if (kind === 'text')
     return (
       <div className={stage ? 'stage-text' : undefined}>
-        {stage && <small className="faint">{stage}</small>}
         <TextView text={text} whole />
       </div>
     );
   const stopped = run?.finished_at ? 'stopped' : run?.status;
   return (
-    <div className="row step-line">
+    <div className={`row step-line ${kind === 'tool' && stage ? 'stage-text' : ''}`}>
       {kind === 'tool' ? <Wrench /> : <Bot />}
       <code className="truncate">{kind === 'tool' ? text : stage}</code>
-      <span className="faint truncate">{kind === 'tool' ? stage : agent !== stage && agent}</span>
+      <span className="faint truncate">{kind === 'stage' && agent !== stage && agent !== turn.agent && agent}</span>
       <Status status={status === 'running' ? (stopped ?? status) : status} />
     </div>
   );
@@ -106,7 +108,9 @@ export const TurnView = memo(function TurnView({ turn, conversation, onAnswer }:
   const answer = run?.content;
   const lastText = turn.items.findLast(({ kind }) => kind === 'text');
   // The run has the answer, which was mostly streamed as the last text.
-  const items = turn.items.filter((item) => item !== lastText || item.text.trim() !== answer?.trim());
+  const shown = turn.items.filter((item) => item !== lastText || item.text.trim() !== answer?.trim());
+  // What parallel stages say goes under each one's own line.
+  const items = [...Map.groupBy(shown, (item) => item.stage ?? item).values()].flat();
   const asked = items.filter(({ kind, text, status }) => kind === 'tool' && text === 'ask_user' && status === 'ok');
   const follow = () => void conversation.follow(runId);
   return (
@@ -114,7 +118,7 @@ export const TurnView = memo(function TurnView({ turn, conversation, onAnswer }:
       <Bubble said={said[0]} />
       {items.map((item, index) => (
         <Fragment key={index}>
-          <Step item={item} run={run} />
+          <Step item={item} turn={turn} />
           {asked.includes(item) && <Bubble said={said[asked.indexOf(item) + 1]} />}
         </Fragment>
       ))}

@@ -116,7 +116,7 @@ export function RunPanel({ run }: { run: Run }) {
           <Link className="row" to={runPath(id)}>
             <ChartNoAxesGantt /> Waterfall
           </Link>
-          {run.stop_reason && <small className="faint">Ended by {run.stop_reason}</small>}
+          {run.stop_reason && <small className="faint">Stop reason: {run.stop_reason}</small>}
           <span className="push">
             {!run.finished_at && (
               <Button icon={Square} busy={stop.isPending} onClick={() => stop.mutate()}>
