@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { GatewayError } from '../core/errors.js';
 import type { Passage } from '../core/knowledge.js';
@@ -101,7 +102,7 @@ export class Searcher {
     attempt: Attempt,
   ): Promise<Float32Array | undefined> {
     const { model, query_prefix: prefix } = this.knowledge.base(base).embedding ?? {};
-    const key = JSON.stringify([tenant, model, prefix, query]);
+    const key = hash('sha256', JSON.stringify([tenant, model, prefix, query]));
     const cached = this.vectors.get(key);
     if (cached) return cached;
     const vector = await attempt((options) => embedding.query(query, options));
