@@ -28,6 +28,8 @@ export async function startServer([command, ...args], port, options) {
 /** Gives `work` an empty index, and a function that runs a gateway on it, with or without an embedding model. */
 export async function withIndex(index, work) {
   const folder = mkdtempSync(join(tmpdir(), 'agent-gateway-bench-'));
+  const remove = () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  process.on('exit', remove);
   const postgres =
     index === 'postgres'
       ? await (await import('../../test/support/postgres.ts')).startPostgres({ durable: true })
@@ -36,7 +38,7 @@ export async function withIndex(index, work) {
     return await work((embeddingPort, use) => withGateway(folder, postgres?.url, embeddingPort, use));
   } finally {
     await postgres?.close();
-    rmSync(folder, { recursive: true, force: true });
+    remove();
   }
 }
 
