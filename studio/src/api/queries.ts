@@ -20,6 +20,8 @@ export function useAgents() {
   return useQuery({ queryKey: ['agents'], queryFn: async () => (await dataOf(api.GET('/agents'))).items });
 }
 
+const maxEmptyPages = 5;
+
 /** A list that pages by cursor. `data` holds the items so far, and `<More query={...} />` reads on. */
 export function usePaged<Item>(
   queryKey: unknown[],
@@ -28,7 +30,13 @@ export function usePaged<Item>(
 ) {
   return useInfiniteQuery({
     queryKey,
-    queryFn: ({ pageParam }) => read(pageParam),
+    queryFn: async ({ pageParam }) => {
+      let page = await read(pageParam);
+      // A filter can leave a page empty although later ones have matches.
+      for (let left = maxEmptyPages; left > 0 && page.items.length === 0 && page.next_cursor; left--)
+        page = await read(page.next_cursor);
+      return page;
+    },
     initialPageParam: undefined as string | undefined,
     getNextPageParam: (page) => page.next_cursor,
     select: ({ pages }) => pages.flatMap((page) => page.items),

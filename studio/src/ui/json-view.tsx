@@ -6,6 +6,9 @@ import { plural } from './format';
 const openLevels = 4;
 const shownEntries = 100;
 
+/** For text whose reply does not list its masked fields. Markdown's ***emphasis*** is no mask. */
+export const looksMasked = (text: string) => /[:=：>]\s*\\*["']?\*{3}(?![*\p{L}\d])/u.test(text);
+
 export function Masked() {
   return (
     <span className="badge neutral" title="The gateway hides sensitive values.">

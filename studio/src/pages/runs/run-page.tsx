@@ -15,6 +15,7 @@ import {
   Id,
   JsonView,
   Loaded,
+  looksMasked,
   Notice,
   Page,
   Part,
@@ -74,7 +75,7 @@ function Exchange({ timeline: { run, question, masked } }: { timeline: Timeline 
         <TextView text={question} />
       </Part>
       {run.content && (
-        <Part title="Answer" masked={masked.includes('run') && run.content.includes('***')}>
+        <Part title="Answer" masked={masked.includes('run') && looksMasked(run.content)}>
           {run.structured ? <JsonView value={run.structured} /> : <TextView text={run.content} />}
         </Part>
       )}

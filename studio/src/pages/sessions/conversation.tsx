@@ -9,6 +9,7 @@ import {
   colorOf,
   DataView,
   Loaded,
+  looksMasked,
   Masked,
   More,
   Notice,
@@ -24,14 +25,12 @@ import { Entry } from './entry';
 
 type Message = Schemas['Message'];
 
-const isMasked = (text: string) => text.includes('***');
-
 function Call({ call, result }: { call: Schemas['MessageToolCall']; result?: Message }) {
   const sent = stringifyJson(call.arguments);
   const note = result?.status && <Status status={result.status} />;
   return (
     <Entry icon={Wrench} color={colorOf(1)}>
-      <Part title={call.name} note={note} masked={isMasked(sent + (result?.content ?? ''))} folded>
+      <Part title={call.name} note={note} masked={looksMasked(sent + (result?.content ?? ''))} folded>
         <DataView text={sent} />
         {result && <DataView text={result.content} />}
       </Part>
@@ -46,7 +45,7 @@ function Said({ message }: { message: Message }) {
     <Entry icon={isUser ? User : Bot} color={isUser ? undefined : colorOf(0)}>
       <div className="row">
         <strong className="truncate">{isUser ? 'User' : message.sender}</strong>
-        {isMasked(message.content) && <Masked />}
+        {looksMasked(message.content) && <Masked />}
       </div>
       <TextView text={message.content} />
       <Attachments attachments={message.attachments} />

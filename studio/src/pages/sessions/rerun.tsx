@@ -13,6 +13,7 @@ import {
   formatCost,
   formatCount,
   JsonView,
+  looksMasked,
   Notice,
   Part,
   Sources,
@@ -35,7 +36,7 @@ function Side({ title, run, calls }: { title: string; run: Schemas['Run']; calls
       />
       {run.error && <Notice tone="bad">{run.error.message}</Notice>}
       {run.content && (
-        <Part title="Answer">
+        <Part title="Answer" masked={looksMasked(run.content)}>
           <TextView text={run.content} />
         </Part>
       )}
@@ -51,7 +52,7 @@ function Side({ title, run, calls }: { title: string; run: Schemas['Run']; calls
           }
         >
           <JsonView value={call.arguments} />
-          <Part title="Observation" masked={call.result.includes('***')} folded>
+          <Part title="Observation" masked={looksMasked(call.result)} folded>
             <DataView text={call.result} />
           </Part>
         </Part>
