@@ -13,7 +13,7 @@ const example = (name: string) => fileURLToPath(new URL(`../../examples/${name}`
 /** The demo's order service and stand-in model, in a process of their own. */
 async function startDemo() {
   const script = `const [orders, model] = await Promise.all([import('./order-service.mjs'), import('./stand-in-model.mjs')]);
-    console.log(await orders.startOrderService(), await model.startStandInModel());`;
+    console.log(await orders.startOrderService(), (await model.startStandInModel()).url);`;
   const child = spawn(process.execPath, ['--input-type=module', '-e', script], { cwd: example('demo') });
   closing({ close: () => child.kill() });
   const [ORDER_SERVICE_URL, OPENAI_BASE_URL] = String(await once(child.stdout, 'data'))

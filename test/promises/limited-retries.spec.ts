@@ -58,3 +58,16 @@ describe.each(stores)('on the $name store', (store) => {
     });
   });
 });
+
+it('a refused keyless retry still continues its run after a long Retry-After', async () => {
+  const [gateway, chat] = [await start({}, rate(1)), new Conversation()];
+  const message = chat.message(calling('refund'), inTurn(outage, 'Refunded.'));
+  const { run_id } = (await gateway.query(message)).data;
+  const { headers } = await gateway.query(message);
+  const { now } = Date;
+  jest.spyOn(Date, 'now').mockImplementation(() => now() + (Number(headers['retry-after']) + 1) * 1000);
+  expect([(await gateway.query(message)).data, chat.calls().length]).toMatchObject([
+    { run_id, status: 'completed' },
+    1,
+  ]);
+});
