@@ -132,6 +132,7 @@ it('refuses what is past a limit or is ambiguous, and stores none of it', async 
     [() => post({ documents: [{ text: 'a', title: 'a'.repeat(2001) }] }), invalid(/title/)],
     [() => add(gateway, { ['a'.repeat(1025)]: 'a' }), invalid(/1024 bytes/)],
     [() => add(gateway, { '..': 'a' }), invalid(/neither/)],
+    [() => post({ documents: [{ text: 'a', metadata: { a: 'a'.repeat(16_384) } }] }), invalid(/metadata.*16384/)],
     [() => gateway.call('PUT', '/knowledge/docs/documents/a', { id: 'b', text: 'a' }), invalid(/path/)],
     [() => search(gateway, 'a'.repeat(4001)), invalid(/4000/)],
     [() => search(gateway, 'a', { top_k: 101 }), invalid(/top_k/)],
