@@ -14,7 +14,7 @@ quality:
   --python PATH     a Python with sentence-transformers, which adds the hybrid figure
   --model NAME      sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
   --cache FILE      where its vectors are kept between runs
-scale (about a minute for each index and language):
+scale (a few minutes for each index and language):
   --languages LIST  english,chinese
   --chunks N        100000
   --searches N      300`;
