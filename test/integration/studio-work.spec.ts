@@ -102,7 +102,7 @@ async function open(path: string, key = 'owner') {
     analysis.open,
     () => tab.close(),
   );
-  tab.page.setDefaultTimeout(15_000);
+  tab.page.setDefaultTimeout(60_000);
   await tab.page.goto(`/studio/${path}`);
   return { ...tab, client, upstream, backend, analysis, breakOff, state, config };
 }

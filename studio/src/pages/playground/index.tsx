@@ -24,7 +24,12 @@ function Chat({ agent, session, user }: { agent?: string; session: string; user?
   });
   const stop = useMutation({ mutationFn: (turn: Turn) => conversation.stop(turn) });
   const { mutate, isPending } = send;
-  const onAnswer = useCallback((content: string) => void (isPending || mutate({ content })), [mutate, isPending]);
+  const onAnswer = useCallback(
+    (content: string) => {
+      if (!isPending) mutate({ content });
+    },
+    [mutate, isPending],
+  );
   const open = turns.find(({ run }) => !run?.finished_at);
   const waits = (kind: Schemas['Approval']['kind']) => open?.run?.pending.some((pause) => pause.kind === kind);
   const asks = waits('question') && !waits('approval');

@@ -54,8 +54,8 @@ export function Board({ draft: { definition, places }, parts, problems, chosen, 
         if (free && selections.length > 0) setWire(selections.find(({ selected }) => selected)?.id);
       }}
       onDelete={({ nodes: [node], edges: [edge] }) => {
-        if (node) change(() => ({ definition: removed(definition, node.id) }));
-        else if (edge) change(() => ({ definition: wired(definition, edge.source, edge.target, false) }));
+        if (node) change((now) => ({ definition: removed(now.definition, node.id) }));
+        else if (edge) change((now) => ({ definition: wired(now.definition, edge.source, edge.target, false) }));
         choose();
       }}
       onDragOver={(event) => event.dataTransfer.types.includes(partType) && event.preventDefault()}

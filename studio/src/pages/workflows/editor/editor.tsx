@@ -2,6 +2,7 @@ import './editor.css';
 import { useQuery } from '@tanstack/react-query';
 import { ReactFlowProvider, useReactFlow, type XYPosition } from '@xyflow/react';
 import { FileCode, LayoutGrid, Lock, Trash2, Undo2 } from 'lucide-react';
+import { useState } from 'react';
 import { api, dataOf } from '../../../api/client';
 import { Button, Empty, Loaded, Notice, Page, Tabs, useView } from '../../../ui';
 import { fitting, size } from '../canvas';
@@ -22,9 +23,14 @@ function Workbench({ base, all }: { base?: Workflow; all: readonly Part[] }) {
   const { name, definition } = draft;
   const { boxes } = pictureOf(definition);
   const parts = all.filter((part) => (part.kind === 'agent' ? part.name !== name : definition.graph));
-  const chosen = boxes.find(({ id }) => id === view.get('node'))?.id;
+  // The address follows later, and by then Delete could have hit the node that was chosen before.
+  const [choice, setChoice] = useState(view.get('node'));
+  const chosen = boxes.find(({ id }) => id === choice)?.id;
   const tab = view.get('tab') ?? (chosen ? 'node' : 'workflow');
-  const choose = (node?: string) => view.set({ node, tab: null });
+  const choose = (node?: string) => {
+    setChoice(node);
+    view.set({ node, tab: null });
+  };
   const fit = () => void flow.fitView(fitting);
   const shared = { definition, parts, change, problems: boxes.length > 0 ? (check.data?.problems ?? []) : [] };
 

@@ -57,8 +57,10 @@ function Order({ id, definition, change, choose, row }: Props & { row: string[] 
 function Name({ id, definition, change, choose }: Props) {
   const [refusal, setRefusal] = useState<string>();
   const rename = (next: string) => {
-    if (!/^[\w-]{1,64}$/.test(next)) return setRefusal('A name has 1 to 64 letters, digits, "_" or "-".');
-    if (settingsOf(definition, next)) return setRefusal(`Another node is named "${next}".`);
+    const taken = settingsOf(definition, next) && `Another node is named "${next}".`;
+    const problem = /^[\w-]{1,64}$/.test(next) ? taken : 'A name has 1 to 64 letters, digits, "_" or "-".';
+    setRefusal(problem);
+    if (problem) return;
     change(({ places }) => ({
       definition: renamed(definition, id, next),
       places: places.map(([name, place]) => [name === id ? next : name, place]),
