@@ -43,13 +43,14 @@ async function upload(path: string): Promise<{ name: string; data: string }> {
 
 async function call<Data>(client: GatewayClient, path: string, body?: object, patience = patienceMs): Promise<Data> {
   const headers = body && { 'idempotency-key': randomUUID() };
-  for (const giveUpAt = Date.now() + patience; ; await sleep(pollMs)) {
+  for (const giveUpAt = Date.now() + patience; ;) {
     const patient = Date.now() < giveUpAt;
-    const reply = await client.call<Data>(path, body, headers).catch((error: unknown) => {
-      if (!patient) throw error;
-      return undefined;
-    });
-    if (!reply || (patient && reply.error === 'store_unavailable')) continue;
+    const calling = client.call<Data>(path, body, headers);
+    const reply = await (patient ? calling.catch(() => undefined) : calling);
+    if (!reply || (patient && reply.error === 'store_unavailable')) {
+      await sleep(pollMs);
+      continue;
+    }
     if (reply.data && !reply.error) return reply.data;
     const advice = reply.error === 'unauthorized' ? ' Set GATEWAY_API_KEY, or give a key with --key.' : '';
     throw new CommandError(oneLine(reply.message) + advice);
