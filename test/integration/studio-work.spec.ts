@@ -276,7 +276,7 @@ async function exported(page: Page) {
     ]);
     const uploads = page.getByRole('list', { name: 'Uploads' });
     await see(uploads, '1 unread page');
-    await see(uploads.getByRole('listitem').filter({ hasText: 'broken.pdf' }).getByRole('alert'), /PDF/);
+    await see(uploads.getByRole('listitem').filter({ hasText: 'broken.pdf' }).getByRole('alert'), 'is cut off');
     await see(page.getByRole('table'), '1 unread page');
     await shoot(page, 'knowledge');
     await follow(uploads, 'terms.pdf');
