@@ -1,10 +1,10 @@
 import { applyDecorators, Get, Post } from '@nestjs/common';
 import { ApiBody, ApiHeader } from '@nestjs/swagger';
 import { AgentGateway } from '../gateway.js';
-import type { Page } from '../runs/paging.js';
-import { askableBy, type Query } from '../runs/query.js';
-import { replyOf } from '../runs/run-error.js';
-import type { RunView } from '../runs/views.js';
+import type { Page } from '../runs/views/paging.js';
+import { askableBy, type Query } from '../runs/asking/query.js';
+import { replyOf } from '../runs/asking/run-error.js';
+import type { RunView } from '../runs/views/run.js';
 import { envelopes } from './dto/envelopes.js';
 import { queryOf } from './dto/query.js';
 import type { AgentDto } from './dto/replies.js';

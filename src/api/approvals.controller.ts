@@ -1,8 +1,8 @@
 import { Get, Param, Post } from '@nestjs/common';
 import { ApiBody } from '@nestjs/swagger';
 import { AgentGateway } from '../gateway.js';
-import type { Page } from '../runs/paging.js';
-import type { PauseView, RunView } from '../runs/views.js';
+import type { Page } from '../runs/views/paging.js';
+import type { PauseView, RunView } from '../runs/views/run.js';
 import { envelopes } from './dto/envelopes.js';
 import { ApprovalsQueryDto, DecisionDto, UserQueryDto } from './dto/requests.js';
 import { Roles } from './http/access.guard.js';

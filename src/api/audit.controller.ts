@@ -1,7 +1,7 @@
 import { Get } from '@nestjs/common';
 import type { AuditEvent } from '../access/audit.js';
 import { AgentGateway } from '../gateway.js';
-import type { Page } from '../runs/paging.js';
+import type { Page } from '../runs/views/paging.js';
 import { AuditQueryDto } from './dto/audit.js';
 import { envelopes } from './dto/envelopes.js';
 import { Roles } from './http/access.guard.js';

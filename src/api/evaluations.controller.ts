@@ -5,7 +5,7 @@ import { GatewayError } from '../core/errors.js';
 import type { EvaluationRequest } from '../evaluation/plan.js';
 import type { CaseView, ComparisonView, EvaluationView, RerunView } from '../evaluation/views.js';
 import { AgentGateway } from '../gateway.js';
-import type { Page } from '../runs/paging.js';
+import type { Page } from '../runs/views/paging.js';
 import { envelopeOf, pageOf } from './dto/envelopes.js';
 import { CasesQueryDto, EvaluationRequestDto, RerunQueryDto } from './dto/evaluation-requests.js';
 import { CaseDto, ComparisonDto, DeletedEvaluationDto, EvaluationDto, RerunDto } from './dto/evaluations.js';

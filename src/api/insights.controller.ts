@@ -2,7 +2,7 @@ import { Get, Param } from '@nestjs/common';
 import { AgentGateway } from '../gateway.js';
 import { contextOf, listSessions } from '../insights/sessions.js';
 import { timelineOf, type TimelineView } from '../insights/timeline.js';
-import type { Page } from '../runs/paging.js';
+import type { Page } from '../runs/views/paging.js';
 import { envelopes } from './dto/envelopes.js';
 import { type LogLineDto, LogsQueryDto } from './dto/logs.js';
 import { type MeDto, type OverviewDto, OverviewQueryDto } from './dto/overview.js';

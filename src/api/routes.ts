@@ -9,9 +9,9 @@ import {
   UseInterceptors,
 } from '@nestjs/common';
 import { ApiBearerAuth, ApiExcludeController, ApiHeader, ApiOperation, ApiResponse, ApiTags } from '@nestjs/swagger';
-import { replyOf } from '../runs/run-error.js';
+import { replyOf } from '../runs/asking/run-error.js';
 import type { RunState } from '../runs/session/session.js';
-import type { RunView } from '../runs/views.js';
+import type { RunView } from '../runs/views/run.js';
 import { envelopes } from './dto/envelopes.js';
 import { AccessGuard } from './http/access.guard.js';
 import { EnvelopeInterceptor } from './http/envelope.js';

@@ -1,8 +1,8 @@
 import { Delete, Get, Param } from '@nestjs/common';
 import { ApiParam } from '@nestjs/swagger';
 import { AgentGateway } from '../gateway.js';
-import type { Page } from '../runs/paging.js';
-import type { MessageView } from '../runs/transcript.js';
+import type { Page } from '../runs/views/paging.js';
+import type { MessageView } from '../runs/views/transcript.js';
 import { envelopes } from './dto/envelopes.js';
 import type { DeletedSessionDto, SessionStateDto } from './dto/replies.js';
 import { MessagesQueryDto, UserQueryDto } from './dto/requests.js';

@@ -5,7 +5,7 @@ import { type CheckView, checkWorkflow } from '../agents/editing/trial.js';
 import { type PartView, partViews, type WorkflowView, workflowViews } from '../agents/editing/views.js';
 import { GatewayError } from '../core/errors.js';
 import { AgentGateway } from '../gateway.js';
-import type { Page } from '../runs/paging.js';
+import type { Page } from '../runs/views/paging.js';
 import { EditDto, workflowEnvelopes } from './dto/workflows.js';
 import { Roles } from './http/access.guard.js';
 import { Exchange, Http } from './http/exchange.js';

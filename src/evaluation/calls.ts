@@ -4,7 +4,7 @@ import { attachmentsOf, resultOf } from '../core/messages.js';
 import type { Arguments } from '../core/tool.js';
 import { outcomesIn } from '../runs/journal/calls.js';
 import { type Entry, isPause } from '../runs/journal/entries.js';
-import type { Provenance, ScriptedResult } from '../runs/rehearsal.js';
+import type { Provenance, ScriptedResult } from '../runs/journal/rehearsal.js';
 import type { CallView } from './views.js';
 
 export interface MadeCall extends ScriptedResult {

@@ -3,8 +3,8 @@ import { GatewayError } from '../core/errors.js';
 import { canonicalJson, isObject, parseJson } from '../core/json.js';
 import type { Arguments } from '../core/tool.js';
 import { digest } from '../runs/ids.js';
-import { depthRule, idRule, metadataRule, type Rule } from '../runs/query-rules.js';
-import type { ScriptedResult } from '../runs/rehearsal.js';
+import { depthRule, idRule, metadataRule, type Rule } from '../runs/asking/query-rules.js';
+import type { ScriptedResult } from '../runs/journal/rehearsal.js';
 import { resultText } from '../tools/result-text.js';
 import { limits } from './limits.js';
 

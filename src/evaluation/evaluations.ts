@@ -1,7 +1,7 @@
 import { mayUse, type Viewer } from '../access/principal.js';
 import { GatewayError } from '../core/errors.js';
-import type { Attendance } from '../runs/attendance.js';
-import { badCursor, type Page, pageOfIndex, type PageRequest } from '../runs/paging.js';
+import type { Attendance } from '../runs/asking/attendance.js';
+import { badCursor, type Page, pageOfIndex, type PageRequest } from '../runs/views/paging.js';
 import { keyReused } from '../runs/session/admission.js';
 import { sessionKeyLength, type Task } from '../store/store.js';
 import { Driver, unlessStale } from './driver.js';

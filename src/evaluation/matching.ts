@@ -1,6 +1,6 @@
 import { canonicalJson, parseJson, stringifyJson } from '../core/json.js';
-import { includes } from '../runs/rehearsal.js';
-import type { RunView } from '../runs/views.js';
+import { includes } from '../runs/journal/rehearsal.js';
+import type { RunView } from '../runs/views/run.js';
 import type { ExpectedCall } from './cases.js';
 import type { CallView, Matcher } from './views.js';
 

@@ -1,7 +1,7 @@
 import { parseJson, stringifyJson } from '../core/json.js';
 import { randomHex } from '../core/random.js';
 import { digest } from '../runs/ids.js';
-import { timeOf } from '../runs/views.js';
+import { timeOf } from '../runs/views/run.js';
 import type { IndexQuery, Store, Task } from '../store/store.js';
 import type { Case } from './cases.js';
 import { limits } from './limits.js';

@@ -1,5 +1,5 @@
 import { addUsage, noUsage, type Usage } from '../core/usage.js';
-import { usageView } from '../runs/stage-views.js';
+import { usageView } from '../runs/views/stages.js';
 import type { CaseView, ChangedCaseView, ComparisonView, EvaluationView, ReportView } from './views.js';
 
 /** A case's result, with the figures that its view has no room for. */

@@ -2,7 +2,7 @@ import type { AgentRegistry } from '../agents/registry.js';
 import type { Logger } from '../core/logger.js';
 import type { Tracer } from '../core/tracing.js';
 import type { Mask } from '../observability/masking.js';
-import type { RunReader } from '../runs/reader.js';
+import type { RunReader } from '../runs/views/reader.js';
 import type { Runs } from '../runs/runs.js';
 import type { Store } from '../store/store.js';
 

@@ -1,6 +1,6 @@
 import type { ToolStatus } from '../core/messages.js';
-import type { UsageView } from '../runs/stage-views.js';
-import type { RunView } from '../runs/views.js';
+import type { UsageView } from '../runs/views/stages.js';
+import type { RunView } from '../runs/views/run.js';
 
 export const matchers = ['auto', 'exact', 'contains', 'judge'] as const;
 export type Matcher = (typeof matchers)[number];

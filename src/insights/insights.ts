@@ -3,7 +3,7 @@ import { mayUse, type Viewer } from '../access/principal.js';
 import type { Settings } from '../config/settings.js';
 import { GatewayError } from '../core/errors.js';
 import { randomHex } from '../core/random.js';
-import type { Page, PageRequest } from '../runs/paging.js';
+import type { Page, PageRequest } from '../runs/views/paging.js';
 import type { LogBook, LogLine } from './log-book.js';
 import { listLogs, type LogFilter } from './logs.js';
 import { chartsOf, type ChartsView } from './overview.js';

@@ -5,9 +5,9 @@ import { randomHex } from '../core/random.js';
 import { describeError, type LoggedError } from '../observability/logger.js';
 import type { Mask } from '../observability/masking.js';
 import { keyOf } from '../runs/ids.js';
-import type { RunReader } from '../runs/reader.js';
-import { filterFields, logIndex, type LogLevel, logLevels } from '../runs/run-index.js';
-import { timeOf } from '../runs/views.js';
+import type { RunReader } from '../runs/views/reader.js';
+import { filterFields, logIndex, type LogLevel, logLevels } from '../runs/commits/run-index.js';
+import { timeOf } from '../runs/views/run.js';
 import { type IndexEntry, sessionKeyLength, type Store } from '../store/store.js';
 import { masked, type Masked } from './masked.js';
 

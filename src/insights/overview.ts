@@ -1,4 +1,4 @@
-import { timeOf } from '../runs/views.js';
+import { timeOf } from '../runs/views/run.js';
 import { activities, addRow, boundsMs, column, type Kind, type Row } from './tally.js';
 import type { Bucket } from './totals.js';
 

@@ -1,6 +1,6 @@
 import type { SafeguardVitals } from '../resilience/vitals.js';
 import { digest } from '../runs/ids.js';
-import { timeOf } from '../runs/views.js';
+import { timeOf } from '../runs/views/run.js';
 import type { Store } from '../store/store.js';
 
 export interface Pulse extends SafeguardVitals {

@@ -1,7 +1,7 @@
 import type { Agents } from '../core/agent.js';
 import type { Message } from '../core/messages.js';
 import { estimateMessageTokens } from '../core/tokens.js';
-import { guidedInstructions, messagesOf } from '../runs/guidance.js';
+import { guidedInstructions, messagesOf } from '../runs/journal/guidance.js';
 import { keyOf } from '../runs/ids.js';
 import { readEntry } from '../runs/journal/codec.js';
 import { type Entry, pathOf, type QuestionEntry, type SummaryEntry } from '../runs/journal/entries.js';

@@ -14,7 +14,7 @@ import {
 import { Journal } from '../runs/journal/journal.js';
 import { isFinished, type Wait } from '../runs/session/record.js';
 import type { RunState } from '../runs/session/session.js';
-import { usageView, type UsageView } from '../runs/stage-views.js';
+import { usageView, type UsageView } from '../runs/views/stages.js';
 import type { PromptView } from './prompt.js';
 
 type Texts = Partial<Record<'input' | 'text' | 'thinking' | 'arguments' | 'result' | 'error' | 'decided_by', string>>;

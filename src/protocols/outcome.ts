@@ -1,4 +1,4 @@
-import type { PauseView, RunView } from '../runs/views.js';
+import type { PauseView, RunView } from '../runs/views/run.js';
 
 /** The agent's question as one text, when the session's next message would answer it. */
 export function questionOf({ pending }: RunView): string | undefined {

@@ -1,16 +1,16 @@
 import { GatewayError } from '../core/errors.js';
 import type { Overload } from '../resilience/overload.js';
-import { abandon, ask, type AskServices } from './ask.js';
-import type { Attendance } from './attendance.js';
+import { abandon, ask, type AskServices } from './asking/ask.js';
+import type { Attendance } from './asking/attendance.js';
 import { digest, keyOf, readNumberedId, sessionKey } from './ids.js';
-import type { Query } from './query.js';
-import type { RunReader } from './reader.js';
+import type { Query } from './asking/query.js';
+import type { RunReader } from './views/reader.js';
 import { findRun, unchanged } from './session/change.js';
 import { approvalNotFound, decide, type Ruling } from './session/decisions.js';
 import type { RunState } from './session/session.js';
 import { cancel } from './session/turns.js';
 import { erase } from './session/upkeep.js';
-import { canSee, canSeeRun, sessionNotFound, type Viewer } from './viewer.js';
+import { canSee, canSeeRun, sessionNotFound, type Viewer } from './session/visibility.js';
 
 const callNameTtlMs = 3_600_000;
 const earlyCancellationTtlMs = 30_000;

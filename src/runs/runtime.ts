@@ -11,16 +11,16 @@ import type { SafeguardVitals, Vitals } from '../resilience/vitals.js';
 import { Overload } from '../resilience/overload.js';
 import type { Jobs } from '../store/jobs.js';
 import type { Store, Task } from '../store/store.js';
-import { auditing } from './audit-facts.js';
-import { Background } from './background.js';
-import { Executor } from './executor.js';
-import { Follower } from './follower.js';
-import { RunReader } from './reader.js';
-import { indexRuns } from './run-index.js';
+import { auditing } from './commits/audit-facts.js';
+import { Background } from './execution/background.js';
+import { Executor } from './execution/executor.js';
+import { Follower } from './asking/follower.js';
+import { RunReader } from './views/reader.js';
+import { indexRuns } from './commits/run-index.js';
 import { Runs } from './runs.js';
-import { Sessions } from './sessions.js';
-import { Sweeper } from './sweeper.js';
-import { Webhooks } from './webhooks.js';
+import { Sessions } from './commits/sessions.js';
+import { Sweeper } from './execution/sweeper.js';
+import { Webhooks } from './commits/webhooks.js';
 
 export interface RuntimeParts {
   readonly store: Store;

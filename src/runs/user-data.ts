@@ -4,12 +4,12 @@ import { GatewayError } from '../core/errors.js';
 import type { Memories } from '../core/knowledge.js';
 import type { IndexEntry, Store } from '../store/store.js';
 import { keyOf } from './ids.js';
-import type { Page } from './paging.js';
-import { userQuery } from './run-index.js';
+import type { Page } from './views/paging.js';
+import { userQuery } from './commits/run-index.js';
 import type { Runs } from './runs.js';
 import { readRecord } from './session/session.js';
-import type { Viewer } from './viewer.js';
-import { timeOf } from './views.js';
+import type { Viewer } from './session/visibility.js';
+import { timeOf } from './views/run.js';
 
 const entriesPerRead = 500;
 const deletionsAtOnce = 16;

@@ -1,8 +1,8 @@
 import { AuditTrail } from '../../src/access/audit.js';
 import { loadSettings } from '../../src/config/settings.js';
 import { createLogger, createMask } from '../../src/observability/index.js';
-import { auditing } from '../../src/runs/audit-facts.js';
-import { RunReader } from '../../src/runs/reader.js';
+import { auditing } from '../../src/runs/commits/audit-facts.js';
+import { RunReader } from '../../src/runs/views/reader.js';
 import { unchanged, vacant, withRecord } from '../../src/runs/session/change.js';
 import { append, cancel, take } from '../../src/runs/session/turns.js';
 import { absentSession } from '../../src/runs/session/session.js';

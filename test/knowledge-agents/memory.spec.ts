@@ -1,4 +1,4 @@
-import { indexRuns, userQuery } from '../../src/runs/run-index.js';
+import { indexRuns, userQuery } from '../../src/runs/commits/run-index.js';
 import { executeTool } from '../../src/tools/execute.js';
 import { maxMemories, memoryTools } from '../../src/tools/knowledge/memory-tools.js';
 import { as, everyRole, jwt, token } from '../access/harness.js';

@@ -1,5 +1,5 @@
 import { jest } from '@jest/globals';
-import { Sessions } from '../../src/runs/sessions.js';
+import { Sessions } from '../../src/runs/commits/sessions.js';
 import { Gate } from '../support/backend.js';
 import { until } from '../support/client.js';
 import { stores } from '../support/stores.js';

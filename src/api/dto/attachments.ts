@@ -2,7 +2,7 @@ import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
 import { GatewayError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import { type AttachmentSource, maxNameLength, readSource } from '../../media/sources.js';
-import type { AttachmentView } from '../../runs/media/views.js';
+import type { AttachmentView } from '../../runs/views/attachments.js';
 
 const kinds = '`image`, `audio`, `video` or `file`.';
 const fields = ['type', 'url', 'data', 'media_type', 'name'];

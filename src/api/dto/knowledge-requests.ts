@@ -6,7 +6,7 @@ import { isObject } from '../../core/json.js';
 import type { MetadataFilter } from '../../core/knowledge.js';
 import type { DocumentStatus } from '../../knowledge/index/index.js';
 import { limits } from '../../knowledge/service.js';
-import { maxDepth, metadataRule, type Rule as ValueRule } from '../../runs/query-rules.js';
+import { maxDepth, metadataRule, type Rule as ValueRule } from '../../runs/asking/query-rules.js';
 import { PageQueryDto, UserQueryDto } from './requests.js';
 import { Convert, IsWithin, Rule } from './rules.js';
 

@@ -1,5 +1,5 @@
 import type { Viewer } from '../../access/principal.js';
-import type { Query } from '../../runs/query.js';
+import type { Query } from '../../runs/asking/query.js';
 import type { QueryDto } from './requests.js';
 
 type Manner = Pick<Query, 'idempotencyKey' | 'background' | 'ownWorker' | 'continues'>;

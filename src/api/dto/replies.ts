@@ -1,8 +1,8 @@
 import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
-import type { StageView, UsageView } from '../../runs/stage-views.js';
-import type { SessionStateView } from '../../runs/reader.js';
-import type { MessageView } from '../../runs/transcript.js';
-import type { PauseView, RunView, ToolCallView } from '../../runs/views.js';
+import type { StageView, UsageView } from '../../runs/views/stages.js';
+import type { SessionStateView } from '../../runs/views/reader.js';
+import type { MessageView } from '../../runs/views/transcript.js';
+import type { PauseView, RunView, ToolCallView } from '../../runs/views/run.js';
 import { AttachmentDto } from './attachments.js';
 import { SourceDto } from './sources.js';
 

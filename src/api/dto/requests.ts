@@ -3,7 +3,7 @@ import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
 import { Allow, IsBoolean, IsDefined, IsIn, IsString, Matches, MaxLength } from 'class-validator';
 import { isObject } from '../../core/json.js';
 import type { AttachmentSource } from '../../media/sources.js';
-import { maxIdLength, metadataRule, schemaRule, timeZoneRule } from '../../runs/query-rules.js';
+import { maxIdLength, metadataRule, schemaRule, timeZoneRule } from '../../runs/asking/query-rules.js';
 import { type RunStatus, runStatuses } from '../../runs/session/record.js';
 import { AttachmentRequestDto, readAttachments } from './attachments.js';
 import { Convert, IsId, IsWithin, Rule } from './rules.js';

@@ -1,6 +1,6 @@
 import { applyDecorators, type Type } from '@nestjs/common';
 import { ValidateBy } from 'class-validator';
-import { idRule, type Rule as ValueRule } from '../../runs/query-rules.js';
+import { idRule, type Rule as ValueRule } from '../../runs/asking/query-rules.js';
 
 type Conversion = (value: unknown) => unknown;
 

@@ -1,5 +1,5 @@
 import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
-import type { SourceView } from '../../runs/sources.js';
+import type { SourceView } from '../../runs/views/sources.js';
 
 @ApiSchema({ name: 'Source', description: "A passage that an agent's model was shown." })
 export class SourceDto implements SourceView {

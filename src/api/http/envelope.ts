@@ -2,7 +2,7 @@ import { type CallHandler, type ExecutionContext, Injectable, type NestIntercept
 import { map, type Observable } from 'rxjs';
 import { GatewayError } from '../../core/errors.js';
 import { stringifyJson } from '../../core/json.js';
-import { RunError } from '../../runs/run-error.js';
+import { RunError } from '../../runs/asking/run-error.js';
 import { Exchange } from './exchange.js';
 
 /** The one shape of every reply, as JSON text, so that long integers keep their digits. */

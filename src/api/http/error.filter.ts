@@ -2,7 +2,7 @@ import { type ArgumentsHost, Catch, type ExceptionFilter, HttpException } from '
 import { type ErrorName, GatewayError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import { AgentGateway } from '../../gateway.js';
-import { RunError } from '../../runs/run-error.js';
+import { RunError } from '../../runs/asking/run-error.js';
 import { envelope } from './envelope.js';
 import { Exchange } from './exchange.js';
 import { bodyTooLarge, notJson } from './json-body.js';

@@ -1,5 +1,5 @@
 import type { Origin, RunEvent } from '../../core/events.js';
-import type { Attendance, AttendanceOptions } from '../../runs/attendance.js';
+import type { Attendance, AttendanceOptions } from '../../runs/asking/attendance.js';
 import { envelope } from './envelope.js';
 import { EventWriter, piecesOf } from './event-writer.js';
 import type { Exchange } from './exchange.js';

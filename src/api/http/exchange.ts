@@ -4,8 +4,8 @@ import { namedUser, overseerOf, type Principal, type Viewer, viewerOf } from '..
 import { GatewayError } from '../../core/errors.js';
 import type { TraceContext } from '../../core/tracing.js';
 import { readTraceContext } from '../../observability/index.js';
-import { Attendance, type AttendanceOptions } from '../../runs/attendance.js';
-import { idRule } from '../../runs/query-rules.js';
+import { Attendance, type AttendanceOptions } from '../../runs/asking/attendance.js';
+import { idRule } from '../../runs/asking/query-rules.js';
 
 export const jsonType = 'application/json; charset=utf-8';
 

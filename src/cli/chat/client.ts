@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createParser } from 'eventsource-parser';
 import { type Dispatcher, FormData, request } from 'undici';
 import { isObject, parseJson } from '../../core/json.js';
-import type { RunView } from '../../runs/views.js';
+import type { RunView } from '../../runs/views/run.js';
 import { CommandError, exitCodes } from '../command.js';
 import type { Target } from './target.js';
 

@@ -1,5 +1,5 @@
 import { stringifyJson } from '../../core/json.js';
-import type { PauseView, RunView } from '../../runs/views.js';
+import type { PauseView, RunView } from '../../runs/views/run.js';
 import { CommandError } from '../command.js';
 import { oneLine, withEscapes } from '../printable.js';
 import type { Envelope, GatewayClient, StreamEvent } from './client.js';

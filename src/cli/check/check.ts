@@ -1,5 +1,5 @@
 import { assertServable, loadDotEnv, loadSettings, type Settings } from '../../config/settings.js';
-import { Generation } from '../../generation.js';
+import { Generation } from '../../assembly/generation.js';
 import { Nacos } from '../../nacos/nacos.js';
 import { checkStore } from '../../store/check.js';
 import { exitCodes, type Invocation } from '../command.js';

@@ -4,7 +4,7 @@ import { basename, dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { limits } from '../../evaluation/limits.js';
 import type { CaseView, ComparisonView, EvaluationView } from '../../evaluation/views.js';
-import type { Page } from '../../runs/paging.js';
+import type { Page } from '../../runs/views/paging.js';
 import { GatewayClient } from '../chat/client.js';
 import { findTarget } from '../chat/target.js';
 import { CommandError, exitCodes, type Invocation } from '../command.js';

@@ -2,7 +2,7 @@ import type { TLSSocket } from 'node:tls';
 import { A2A_PROTOCOL_VERSION } from '@a2a-js/sdk';
 import type { Exchange } from '../../api/http/exchange.js';
 import { GatewayError } from '../../core/errors.js';
-import { askableBy } from '../../runs/query.js';
+import { askableBy } from '../../runs/asking/query.js';
 import type { Call } from './call.js';
 
 /** The skill that stands for the caller's default agent. No agent can have this name. */

@@ -3,8 +3,8 @@ import { EventWriter, piecesOf } from '../../api/http/event-writer.js';
 import type { Exchange } from '../../api/http/exchange.js';
 import { GatewayError } from '../../core/errors.js';
 import type { Origin, RunEvent } from '../../core/events.js';
-import type { Attendance } from '../../runs/attendance.js';
-import type { RunView } from '../../runs/views.js';
+import type { Attendance } from '../../runs/asking/attendance.js';
+import type { RunView } from '../../runs/views/run.js';
 import { a2aErrorBody, resultReply } from './json-rpc.js';
 import { answerOf, artifact, type Ids, metadataOf, type Part, states, statusOf, taskOf } from './views.js';
 

@@ -3,7 +3,7 @@ import { CancelTaskRequest, GetTaskRequest, ListTasksRequest, SubscribeToTaskReq
 import { RequestMalformedError, TaskNotCancelableError, UnsupportedOperationError } from '@a2a-js/sdk/errors';
 import { isFinished, runStatuses } from '../../runs/session/record.js';
 import type { RunState } from '../../runs/session/session.js';
-import { runView } from '../../runs/views.js';
+import { runView } from '../../runs/views/run.js';
 import { allow, type Call, checkHistoryLength, checkWhole, read } from './call.js';
 import { TaskStream } from './task-stream.js';
 import { states, taskOf, taskWithHistory, timestampOf } from './views.js';

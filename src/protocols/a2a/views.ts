@@ -4,7 +4,7 @@ import { digest } from '../../runs/ids.js';
 import type { Entry } from '../../runs/journal/entries.js';
 import type { RunStatus } from '../../runs/session/record.js';
 import type { RunState } from '../../runs/session/session.js';
-import { type PauseView, runView, type RunView } from '../../runs/views.js';
+import { type PauseView, runView, type RunView } from '../../runs/views/run.js';
 
 export type Part = { readonly text: string } | { readonly data: object; readonly mediaType: 'application/json' };
 export type Ids = Pick<RunView, 'run_id' | 'session_id'>;

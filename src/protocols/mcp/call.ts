@@ -4,7 +4,7 @@ import { GatewayError } from '../../core/errors.js';
 import type { Listener } from '../../core/events.js';
 import type { AgentGateway } from '../../gateway.js';
 import { readTraceContext } from '../../observability/index.js';
-import { replyOf, RunError } from '../../runs/run-error.js';
+import { replyOf, RunError } from '../../runs/asking/run-error.js';
 import { failureOf, queryOf, resultOf } from './tools.js';
 
 /** A call that is over sooner is spared the write that lets a cancellation find it. */

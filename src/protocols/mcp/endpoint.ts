@@ -16,7 +16,7 @@ import type { Exchange } from '../../api/http/exchange.js';
 import type { RunnableAgent } from '../../core/agent.js';
 import { isObject, stringifyJson } from '../../core/json.js';
 import type { AgentGateway } from '../../gateway.js';
-import { askableBy } from '../../runs/query.js';
+import { askableBy } from '../../runs/asking/query.js';
 import { callAgent, callName, type ToolCall } from './call.js';
 import { ProgressStream } from './progress.js';
 import { toolOf } from './tools.js';

@@ -2,9 +2,9 @@ import type { CallToolResult, Tool } from '@modelcontextprotocol/server';
 import type { Exchange } from '../../api/http/exchange.js';
 import type { RunnableAgent } from '../../core/agent.js';
 import { GatewayError } from '../../core/errors.js';
-import type { Query } from '../../runs/query.js';
-import { RunError } from '../../runs/run-error.js';
-import type { RunView } from '../../runs/views.js';
+import type { Query } from '../../runs/asking/query.js';
+import { RunError } from '../../runs/asking/run-error.js';
+import type { RunView } from '../../runs/views/run.js';
 import { delayOf, questionOf } from '../outcome.js';
 
 const text = (description: string): { type: 'string'; description: string } => ({ type: 'string', description });

@@ -2,7 +2,7 @@ import { EventWriter, piecesOf } from '../../api/http/event-writer.js';
 import type { Exchange } from '../../api/http/exchange.js';
 import { GatewayError } from '../../core/errors.js';
 import type { Origin, RunEvent } from '../../core/events.js';
-import type { Attendance } from '../../runs/attendance.js';
+import type { Attendance } from '../../runs/asking/attendance.js';
 import { type Answer, extensionOf, headOf, usageOf } from './completion.js';
 import { errorJson } from './errors.js';
 import type { ChatRequest } from './request.js';

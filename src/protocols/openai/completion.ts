@@ -2,9 +2,9 @@ import type { ErrorName } from '../../core/errors.js';
 import { stringifyJson } from '../../core/json.js';
 import { textOf } from '../../core/messages.js';
 import { isConversation } from '../../runs/journal/entries.js';
-import { RunError } from '../../runs/run-error.js';
+import { RunError } from '../../runs/asking/run-error.js';
 import type { RunState } from '../../runs/session/session.js';
-import { runView, type RunView } from '../../runs/views.js';
+import { runView, type RunView } from '../../runs/views/run.js';
 import { delayOf, questionOf } from '../outcome.js';
 
 type FinishReason = 'stop' | 'length' | 'content_filter';

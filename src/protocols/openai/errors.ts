@@ -3,7 +3,7 @@ import { ErrorFilter } from '../../api/http/error.filter.js';
 import type { Exchange } from '../../api/http/exchange.js';
 import { type ErrorName, GatewayError } from '../../core/errors.js';
 import { stringifyJson } from '../../core/json.js';
-import { RunError } from '../../runs/run-error.js';
+import { RunError } from '../../runs/asking/run-error.js';
 
 /** A refusal that names the parameter at fault. */
 export class ParameterError extends GatewayError {

@@ -1,7 +1,7 @@
 import { isObject } from '../../core/json.js';
 import type { AttachmentSource } from '../../media/sources.js';
-import type { EarlierMessage } from '../../runs/guidance.js';
-import { contentRule } from '../../runs/query-rules.js';
+import type { EarlierMessage } from '../../runs/journal/guidance.js';
+import { contentRule } from '../../runs/asking/query-rules.js';
 import { ParameterError } from './errors.js';
 import { attachmentOf } from './media-parts.js';
 

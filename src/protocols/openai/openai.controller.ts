@@ -5,7 +5,7 @@ import { MediaBody } from '../../api/http/media-body.js';
 import { ProtocolController, SendsItsOwnReply } from '../../api/routes.js';
 import type { RunnableAgent } from '../../core/agent.js';
 import { AgentGateway } from '../../gateway.js';
-import { askableBy, type Query } from '../../runs/query.js';
+import { askableBy, type Query } from '../../runs/asking/query.js';
 import { ChunkStream } from './chunk-stream.js';
 import { answerOf, completionOf } from './completion.js';
 import { OpenAiErrorFilter, ParameterError } from './errors.js';

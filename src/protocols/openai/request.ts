@@ -2,8 +2,8 @@ import { GatewayError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import type { OutputSchema } from '../../core/turn.js';
 import { schemaProblem } from '../../output/output-format.js';
-import type { Guidance } from '../../runs/guidance.js';
-import { idRule, metadataRule, type Rule, schemaRule } from '../../runs/query-rules.js';
+import type { Guidance } from '../../runs/journal/guidance.js';
+import { idRule, metadataRule, type Rule, schemaRule } from '../../runs/asking/query-rules.js';
 import { ParameterError } from './errors.js';
 import { type Conversation, conversationOf, isEmpty } from './messages.js';
 

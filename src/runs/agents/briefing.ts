@@ -10,7 +10,7 @@ import {
 import { settle } from '../../core/loop.js';
 import type { Tool } from '../../core/tool.js';
 import type { ResultEntry } from '../journal/entries.js';
-import type { Scope } from '../scope.js';
+import type { Scope } from './scope.js';
 import { invoke } from '../toolset/invoke.js';
 import { rehearsedLookUp } from '../toolset/rehearsed.js';
 

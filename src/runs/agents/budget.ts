@@ -1,6 +1,6 @@
 import type { GatewayError } from '../../core/errors.js';
 import { limit } from '../../core/loop.js';
-import type { Scope } from '../scope.js';
+import type { Scope } from './scope.js';
 
 /** Usage adds up to the top: an agent's limits bound its own model calls and those of every stage below it. */
 export function overBudget({ attempt, agent, path, parent }: Scope): GatewayError | undefined {

@@ -6,7 +6,7 @@ import type { Arguments, Tool } from '../../core/tool.js';
 import type { CallResult } from '../../core/turn.js';
 import { noUsage } from '../../core/usage.js';
 import type { ReplyEntry } from '../journal/entries.js';
-import type { RunAgent, Scope } from '../scope.js';
+import type { RunAgent, Scope } from './scope.js';
 import { toolset } from '../toolset/toolset.js';
 import { checkBudget } from './budget.js';
 

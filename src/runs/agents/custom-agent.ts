@@ -4,7 +4,7 @@ import { isObject, parseJson, stringifyJson } from '../../core/json.js';
 import { attachmentsOf, textOf } from '../../core/messages.js';
 import type { AgentOutput, AskOptions, Turn } from '../../core/turn.js';
 import { outputFormat } from '../../output/output-format.js';
-import type { RunAgent, Scope, Task } from '../scope.js';
+import type { RunAgent, Scope, Task } from './scope.js';
 import { catalogOf } from '../toolset/catalog.js';
 import { checkBudget } from './budget.js';
 import { callTool } from './call-tool.js';

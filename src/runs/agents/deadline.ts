@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { RunnableAgent } from '../../core/agent.js';
 import { GatewayError } from '../../core/errors.js';
-import type { Scope } from '../scope.js';
+import type { Scope } from './scope.js';
 
 /** Aborts when the agent's time is up. Returns the function that calls that off. */
 export function limitTime(

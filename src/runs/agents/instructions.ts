@@ -1,6 +1,6 @@
 import type { InstructionsVersion, RunnableAgent } from '../../core/agent.js';
 import { digest } from '../ids.js';
-import type { Scope } from '../scope.js';
+import type { Scope } from './scope.js';
 import type { Session } from '../session/session.js';
 
 /** The agent's instructions, in the version that its session was dealt. */

@@ -1,6 +1,6 @@
 import { react, type Think } from '../../core/loop.js';
 import type { AgentOutput } from '../../core/turn.js';
-import type { RunAgent, Scope, Task } from '../scope.js';
+import type { RunAgent, Scope, Task } from './scope.js';
 import { helpRequest } from '../toolset/ask-user.js';
 import { catalogOf } from '../toolset/catalog.js';
 import { toolset } from '../toolset/toolset.js';

@@ -1,5 +1,5 @@
 import type { AgentOutput } from '../../core/turn.js';
-import type { RunAgent, Scope } from '../scope.js';
+import type { RunAgent, Scope } from './scope.js';
 import { customAgent } from './custom-agent.js';
 import { reactAgent } from './react-agent.js';
 import { workflowChanged } from './stage.js';

@@ -3,7 +3,7 @@ import { GatewayError } from '../../core/errors.js';
 import { type AttachmentBlock, type Message, textOf, withAttachments } from '../../core/messages.js';
 import type { AgentOutput, AskOptions } from '../../core/turn.js';
 import type { OutputEntry } from '../journal/entries.js';
-import type { RunAgent, Scope } from '../scope.js';
+import type { RunAgent, Scope } from './scope.js';
 import { LeaseLost } from '../session/holding.js';
 import { timeWithin } from './deadline.js';
 

@@ -5,7 +5,7 @@ import { noUsage } from '../../core/usage.js';
 import { fixedTokens, tokensOf } from '../../models/estimates.js';
 import { fitHistory } from '../../models/fit-history.js';
 import { type History, historyBefore, openingOf, turnMessages, turnsOf } from '../journal/history.js';
-import type { Scope } from '../scope.js';
+import type { Scope } from './scope.js';
 import type { Run } from '../session/record.js';
 import { timeWithin } from './deadline.js';
 

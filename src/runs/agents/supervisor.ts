@@ -1,6 +1,6 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
 import { GatewayError } from '../../core/errors.js';
-import type { Scope } from '../scope.js';
+import type { Scope } from './scope.js';
 import { checkBudget, overBudget } from './budget.js';
 import { endsAttempt, recordFailure } from './stage.js';
 

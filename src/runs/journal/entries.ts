@@ -4,8 +4,8 @@ import type { Message } from '../../core/messages.js';
 import type { Arguments, Effect } from '../../core/tool.js';
 import type { AgentOutput, OutputSchema } from '../../core/turn.js';
 import { addUsage, noUsage, type Usage } from '../../core/usage.js';
-import type { EarlierMessage, Guidance } from '../guidance.js';
-import type { Provenance, Rehearsal } from '../rehearsal.js';
+import type { EarlierMessage, Guidance } from './guidance.js';
+import type { Provenance, Rehearsal } from './rehearsal.js';
 
 /** Opens a run. */
 export interface QuestionEntry {

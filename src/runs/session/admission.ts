@@ -3,7 +3,7 @@ import { GatewayError } from '../../core/errors.js';
 import { attachmentsOf, resultMessage, textOf, withAttachments } from '../../core/messages.js';
 import { callsAt, replyStepOf } from '../../core/loop.js';
 import type { Entry, QuestionEntry, ReplyEntry } from '../journal/entries.js';
-import { mayUseAll } from '../viewer.js';
+import { mayUseAll } from './visibility.js';
 import {
   type Change,
   documentNames,

@@ -2,7 +2,7 @@ import { stringifyJson } from '../../core/json.js';
 import type { Call } from '../../core/loop.js';
 import type { Arguments, Tool } from '../../core/tool.js';
 import type { PauseEntry } from '../journal/entries.js';
-import type { Scope } from '../scope.js';
+import type { Scope } from '../agents/scope.js';
 import type { Decision } from '../session/record.js';
 import { askUser } from './ask-user.js';
 import type { Outcome, ToolResult } from './outcome.js';

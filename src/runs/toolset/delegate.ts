@@ -6,8 +6,8 @@ import type { Arguments, ToolSpec } from '../../core/tool.js';
 import { cut } from '../../tools/result-text.js';
 import { endsAttempt, recordFailure, runStage } from '../agents/stage.js';
 import { writesNote } from '../journal/calls.js';
-import { attachmentsNamedIn } from '../media/views.js';
-import type { RunAgent, Scope } from '../scope.js';
+import { attachmentsNamedIn } from '../views/attachments.js';
+import type { RunAgent, Scope } from '../agents/scope.js';
 import type { ToolResult } from './outcome.js';
 
 const parameters = {

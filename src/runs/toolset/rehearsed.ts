@@ -1,8 +1,8 @@
 import { canonicalJson, parseJson } from '../../core/json.js';
 import { type Call, callsAt } from '../../core/loop.js';
 import { resultText } from '../../tools/result-text.js';
-import { includes, type Rehearsal, type ScriptedResult } from '../rehearsal.js';
-import type { Scope } from '../scope.js';
+import { includes, type Rehearsal, type ScriptedResult } from '../journal/rehearsal.js';
+import type { Scope } from '../agents/scope.js';
 import { needsPerson, type PreparedCall } from './approval.js';
 import { askUser } from './ask-user.js';
 import type { Outcome, ToolResult } from './outcome.js';

@@ -1,7 +1,7 @@
 import { byIdentity } from '../../core/by-identity.js';
 import { parseJson, stringifyJson } from '../../core/json.js';
 import { type SessionState, ToolError } from '../../core/tool.js';
-import type { Attempt } from '../scope.js';
+import type { Attempt } from '../agents/scope.js';
 import { withVariables } from '../session/turns.js';
 
 export const maxStateBytes = 32 * 1024;

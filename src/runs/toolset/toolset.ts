@@ -3,7 +3,7 @@ import { callsOf, resultMessage, withAttachments } from '../../core/messages.js'
 import { ToolError } from '../../core/tool.js';
 import { missingResult } from '../journal/calls.js';
 import type { ResultEntry } from '../journal/entries.js';
-import type { Attempt, RunAgent, Scope } from '../scope.js';
+import type { Attempt, RunAgent, Scope } from '../agents/scope.js';
 import { type PreparedCall, withApproval } from './approval.js';
 import type { Catalog } from './catalog.js';
 import { delegate } from './delegate.js';
