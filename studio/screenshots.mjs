@@ -9,7 +9,7 @@ import sharp from 'sharp';
 import '../test/chaos/typescript.mjs';
 
 const { launchBrowser, openTab } = await import('../test/support/browser.ts');
-const minutes = Number(process.argv[2] ?? 11);
+const minutes = Number(process.argv[2] ?? 6);
 const images = join(import.meta.dirname, '../docs/images');
 
 // With no model named, the demo uses its stand-in.
@@ -45,7 +45,7 @@ const browser = await launchBrowser();
 for (const [name, path, colorScheme] of shots) {
   const { page, close } = await openTab(browser, url, { colorScheme, deviceScaleFactor: 1.5 });
   await page.goto(`/studio/${path}`);
-  await page.waitForFunction('document.querySelector(".card") && !document.querySelector(".loading")');
+  await page.locator('main:has(.card):not(:has(.loading))').waitFor();
   await sharp(await page.screenshot())
     .png({ palette: true, dither: 0 })
     .toFile(join(images, `studio-${name}.png`));
