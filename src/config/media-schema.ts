@@ -20,6 +20,7 @@ const host = text.toLowerCase().refine(parseHost, hostHint);
 export const mediaSchema = z
   .strictObject({
     allowed_hosts: z.array(host).default([]).describe('Hosts that media is fetched from though they are not public.'),
+    public_hosts: flag.default(true).describe('false: media is fetched from allowed_hosts alone.'),
     folders: z.array(text).default([]).describe('The only folders that file:// URLs can read.'),
     fetch_timeout: timeout.prefault('30s'),
     max_bytes: size

@@ -7,6 +7,7 @@ export async function openFetcher({ file: { media }, directory }: Settings): Pro
   const { MediaFetcher } = await import('./fetch/index.js');
   return new MediaFetcher({
     allowedHosts: media.allowed_hosts,
+    publicHosts: media.public_hosts,
     folders: media.folders.map((folder) => resolve(directory, folder)),
     maxBytes: media.max_bytes,
     timeoutMs: media.fetch_timeout,

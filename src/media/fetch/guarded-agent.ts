@@ -9,6 +9,10 @@ function notPublic(host: string): Error {
   return invalid(`${host} is not a public address. To fetch media from it, add it to media.allowed_hosts.`);
 }
 
+function notListed(host: string): Error {
+  return invalid(`${host} is not in media.allowed_hosts, and media.public_hosts is off.`);
+}
+
 /** The socket connects to the very addresses that were checked, so a name cannot change its answer in between. */
 export function publicOnly(resolve: typeof lookup): LookupFunction {
   return (hostname, options, callback) => {
@@ -22,8 +26,8 @@ export function publicOnly(resolve: typeof lookup): LookupFunction {
   };
 }
 
-/** Connects only to public addresses and to allow-listed hosts. */
-export function guardedAgent(allowedHosts: readonly string[], timeout: number): Agent {
+/** Connects only to allow-listed hosts and, if they are on, to public addresses. */
+export function guardedAgent(allowedHosts: readonly string[], publicHosts: boolean, timeout: number): Agent {
   const isAllowed = allowList(allowedHosts);
   const connectAnywhere = buildConnector({ timeout });
   const connectToPublic = buildConnector({ timeout, lookup: publicOnly(lookup) });
@@ -31,6 +35,7 @@ export function guardedAgent(allowedHosts: readonly string[], timeout: number): 
     connect(options, callback) {
       const { hostname, port, protocol } = options;
       if (isAllowed(hostname, Number(port || (protocol === 'https:' ? 443 : 80)))) connectAnywhere(options, callback);
+      else if (!publicHosts) queueMicrotask(() => callback(notListed(hostname), null));
       // A literal address is never looked up.
       else if (isIP(hostname) && !isPublicAddress(hostname)) queueMicrotask(() => callback(notPublic(hostname), null));
       else connectToPublic(options, callback);

@@ -48,6 +48,7 @@ afterAll(() => {
 function get(url: string, settings: Partial<FetcherSettings> = {}, signal?: AbortSignal) {
   const defaults = {
     allowedHosts: [new URL(origin).host],
+    publicHosts: true,
     folders: [join(root, 'shared')],
     maxBytes: 1000,
     timeoutMs: 30_000,
@@ -61,6 +62,15 @@ const via = (url: string) => `${origin}/go?to=${encodeURIComponent(url)}`;
 test('fetches from an allowed host, through a redirect', async () => {
   const { bytes, ...rest } = await get(via('/files/%E5%8F%91%E7%A5%A8.txt?sig=1'));
   expect([bytes.toString(), rest]).toEqual(['hello', { mediaType: 'text/plain', name: '发票.txt' }]);
+});
+
+test('without public hosts, refuses an unlisted name before it is looked up, also after a redirect', async () => {
+  const unlisted = `http://localhost:${closedPort}/`;
+  // A look-up would have ended in "is not a public address".
+  for (const url of [unlisted, via(unlisted)])
+    await expect(get(url, { publicHosts: false })).rejects.toThrow('localhost is not in media.allowed_hosts');
+  expect((await get(origin, { publicHosts: false })).bytes.toString()).toBe('hello');
+  expect(intrusions).toBe(0);
 });
 
 test.each([

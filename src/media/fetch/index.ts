@@ -11,6 +11,8 @@ export type { Fetched };
 export interface FetcherSettings {
   /** Hosts that need not be public: `files.internal`, `10.0.0.5:9000`, `*.corp.example`. */
   readonly allowedHosts: readonly string[];
+  /** Whether any public host may be asked too. */
+  readonly publicHosts: boolean;
   /** The only folders that `file://` can read. */
   readonly folders: readonly string[];
   readonly maxBytes: number;
@@ -23,7 +25,7 @@ export class MediaFetcher {
   private readonly dispatcher: Dispatcher;
 
   constructor(private readonly settings: FetcherSettings) {
-    this.dispatcher = guardedAgent(settings.allowedHosts, settings.timeoutMs);
+    this.dispatcher = guardedAgent(settings.allowedHosts, settings.publicHosts, settings.timeoutMs);
   }
 
   async fetch(address: string, signal?: AbortSignal): Promise<Fetched> {

@@ -87,10 +87,16 @@ export class Service {
 
   /** Fetches a result without credentials: from a public address, an allowed host or the service's own. */
   async download(address: string, { signal }: Call): Promise<Buffer> {
-    const { allowed_hosts: allowed, max_bytes: maxBytes, fetch_timeout: timeoutMs } = this.parts.media;
+    const {
+      allowed_hosts: allowed,
+      public_hosts: publicHosts,
+      max_bytes: maxBytes,
+      fetch_timeout: timeoutMs,
+    } = this.parts.media;
     const own = `${this.url.hostname}:${this.url.port || (this.url.protocol === 'https:' ? 443 : 80)}`;
     this.fetcher ??= import('../../media/fetch/index.js').then(
-      ({ MediaFetcher }) => new MediaFetcher({ allowedHosts: [...allowed, own], folders: [], maxBytes, timeoutMs }),
+      ({ MediaFetcher }) =>
+        new MediaFetcher({ allowedHosts: [...allowed, own], publicHosts, folders: [], maxBytes, timeoutMs }),
     );
     return (await (await this.fetcher).fetch(address, signal)).bytes;
   }
