@@ -41,7 +41,7 @@ export class AttachmentsController {
   ): Promise<void> {
     const { reader, media } = this.gateway;
     const { outgoing, reply, trace } = exchange;
-    const { attachment, read } = await reader.attachment(exchange.viewer(query.user_id), runId, id);
+    const { attachment, read } = await reader.attachment(exchange.operator(query.user_id), runId, id);
     const share = await media.transfers.take(attachment.size);
     exchange.whenClosed(() => share.keep(0));
     const bytes = await read();

@@ -110,7 +110,9 @@ export class EvaluationsController {
     @Param('id') runId: string,
     @ValidQuery(RerunQueryDto) query: RerunQueryDto,
   ): Promise<RerunView> {
-    const request = { runId, liveReads: query.live_reads };
-    return this.gateway.evaluations.rerun(exchange.viewer(query.user_id), request, exchange.attend());
+    const { live_reads: liveReads, user_id: user } = query;
+    // Live reads reach backends in the name of the run's user, which credentials that fix a user cannot take.
+    const viewer = liveReads ? exchange.viewer(user) : exchange.operator(user);
+    return this.gateway.evaluations.rerun(viewer, { runId, liveReads }, exchange.attend());
   }
 }

@@ -41,7 +41,7 @@ export class InsightsController {
     @ValidQuery(UserQueryDto) query: UserQueryDto,
   ): Promise<TimelineView> {
     const { insights, reader } = this.gateway;
-    return timelineOf(insights.sources, await reader.run(exchange.viewer(query.user_id), id));
+    return timelineOf(insights.sources, await reader.run(exchange.operator(query.user_id), id));
   }
 
   @Get('sessions')
@@ -52,7 +52,7 @@ export class InsightsController {
     @ValidQuery(ApprovalsQueryDto) query: ApprovalsQueryDto,
   ): Promise<Page<SessionDto>> {
     const filter = { agent: query.agent, sessionId: query.session_id };
-    return listSessions(this.gateway.insights.sources, exchange.viewer(query.user_id), filter, query);
+    return listSessions(this.gateway.insights.sources, exchange.operator(query.user_id), filter, query);
   }
 
   @Get('sessions/:id/context')
@@ -63,7 +63,7 @@ export class InsightsController {
     @Param('id') id: string,
     @ValidQuery(UserQueryDto) query: UserQueryDto,
   ): Promise<SessionContextDto> {
-    return contextOf(this.gateway.insights.sources, exchange.viewer(query.user_id), id);
+    return contextOf(this.gateway.insights.sources, exchange.operator(query.user_id), id);
   }
 
   @Get('insights/logs')

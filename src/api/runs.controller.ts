@@ -2,6 +2,7 @@ import { Get, Param, Post } from '@nestjs/common';
 import { ApiHeader } from '@nestjs/swagger';
 import { GatewayError } from '../core/errors.js';
 import { AgentGateway } from '../gateway.js';
+import { maskedRun } from '../insights/masked.js';
 import type { Page } from '../runs/views/paging.js';
 import { replyOf } from '../runs/asking/run-error.js';
 import { runView, type RunView } from '../runs/views/run.js';
@@ -30,19 +31,9 @@ export class RunsController {
   @Replies('List runs, newest first', envelopes.runs)
   async listRuns(@Http() exchange: Exchange, @ValidQuery(RunsQueryDto) query: RunsQueryDto): Promise<Page<RunView>> {
     const { status, agent, session_id: sessionId, trace_id: traceId } = query;
-    const page = await this.gateway.reader.runs(
-      exchange.viewer(query.user_id),
-      { status, agent, sessionId, traceId },
-      query,
-    );
-    if (!query.masked) return page;
-    // An id such as `tel:555` must still find its session.
-    const items = page.items.map((run) => ({
-      ...this.gateway.mask(run),
-      session_id: run.session_id,
-      user_id: run.user_id,
-    }));
-    return { ...page, items };
+    const viewer = query.masked ? exchange.operator(query.user_id) : exchange.viewer(query.user_id);
+    const page = await this.gateway.reader.runs(viewer, { status, agent, sessionId, traceId }, query);
+    return query.masked ? { ...page, items: page.items.map((run) => maskedRun(this.gateway.mask, run)) } : page;
   }
 
   @Get('runs/:id')

@@ -24,7 +24,8 @@ export class SessionsController {
     @Param('id') id: string,
     @ValidQuery(MessagesQueryDto) query: MessagesQueryDto,
   ): Promise<Page<MessageView>> {
-    const page = await this.gateway.reader.messages(exchange.viewer(query.user_id), id, query);
+    const viewer = query.masked ? exchange.operator(query.user_id) : exchange.viewer(query.user_id);
+    const page = await this.gateway.reader.messages(viewer, id, query);
     return query.masked ? this.gateway.mask(page) : page;
   }
 

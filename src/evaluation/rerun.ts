@@ -2,6 +2,7 @@ import type { Viewer } from '../access/principal.js';
 import { GatewayError } from '../core/errors.js';
 import { canonicalJson } from '../core/json.js';
 import { randomHex } from '../core/random.js';
+import { maskedRun } from '../insights/masked.js';
 import type { Attendance } from '../runs/asking/attendance.js';
 import { keyOf, sessionKey } from '../runs/ids.js';
 import { readEntry } from '../runs/journal/codec.js';
@@ -57,14 +58,14 @@ export async function rerun(
   const [before, after] = [runView(original), runView(repeated)];
   const [callsBefore, callsAfter] = [calls.map(callView), callsIn(repeated.entries).map(callView)];
   const made = (views: CallView[]): string => canonicalJson(views.map((call) => [call.name, call.arguments]));
-  return mask({
-    original: before,
-    original_calls: callsBefore,
-    rerun: after,
-    rerun_calls: callsAfter,
+  return {
+    original: maskedRun(mask, before),
+    original_calls: mask(callsBefore),
+    rerun: maskedRun(mask, after),
+    rerun_calls: mask(callsAfter),
     same_answer: before.content !== null && before.content === after.content,
     same_calls: made(callsBefore) === made(callsAfter),
-  });
+  };
 }
 
 /** The conversation and the variables as they were when the run began. */

@@ -6,7 +6,7 @@ import type { RunReader } from '../runs/views/reader.js';
 import type { RunState } from '../runs/session/session.js';
 import { runView, type RunView } from '../runs/views/run.js';
 import type { Store } from '../store/store.js';
-import { masked, type Masked } from './masked.js';
+import { masked, type Masked, maskedRun } from './masked.js';
 import { historyOf, promptsOf } from './run-prompts.js';
 import { type Bar, type Detail, Waterfall } from './waterfall.js';
 
@@ -46,6 +46,5 @@ export async function timelineOf({ store, reader, mask, current }: Sources, stat
       });
   const view = runView(state);
   const asked = masked(mask, { run: view, question: await reader.question(state.run) });
-  const shown = { ...asked.run, session_id: view.session_id };
-  return { ...asked, run: shown, duration_ms: Math.max(end - createdAt, 0), steps: flattened(bars, 0) };
+  return { ...asked, run: maskedRun(mask, view), duration_ms: Math.max(end - createdAt, 0), steps: flattened(bars, 0) };
 }

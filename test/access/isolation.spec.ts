@@ -27,6 +27,7 @@ const rolesByRoute: Record<string, string[]> = {
   'GET /approvals/:id': ['approve'],
   'POST /approvals/:id': ['approve'],
   'GET /audit': ['admin'],
+  'GET /metrics': ['admin'],
   'POST /evaluations': ['admin'],
   'GET /evaluations': ['admin'],
   'GET /evaluations/:id': ['admin'],
@@ -65,6 +66,15 @@ const rolesByRoute: Record<string, string[]> = {
 // A2A clients read the card to learn how to authenticate. Without credentials it names no agent.
 const openRoutes =
   /^GET \/(health\/(live|ready)$|openapi\.json$|docs|studio|(a2a\/:agent\/)?\.well-known\/agent-card\.json$)/;
+const operatorRoutes = [
+  'GET /runs/:id/timeline',
+  'GET /runs/:id/attachments/:attachment_id',
+  'POST /runs/:id/rerun',
+  'GET /sessions/:id/context',
+  'GET /sessions/:id/messages?masked=true',
+];
+const operatorLists = ['/runs?masked=true', '/sessions'];
+const ssoAdmin = token({ sub: 'bob', roles: ['invoke', 'admin'] });
 
 describe('roles', () => {
   it('guard every route that the server has, except health, documentation and the agent card', async () => {
@@ -111,7 +121,7 @@ describe.each(stores)('on the $name store', (store) => {
     ["another tenant's JWT", token({ tenant: 'globex', roles: everyRole }), undefined, true],
     ['a key for another agent', 'payroll', 'alice', true],
     ['another user', 'acme', 'bob', false],
-    ["another user's JWT", token({ sub: 'bob', roles: ['invoke', 'admin'] }), undefined, false],
+    ["another user's JWT", ssoAdmin, undefined, false],
   ])("%s finds none of a user's ids", async (_who, credentials, user, approvalsToo) => {
     const shop = await start();
     const alice = as(shop, 'acme', 'alice');
@@ -119,7 +129,11 @@ describe.each(stores)('on the $name store', (store) => {
     const { run_id, pending } = (await alice.query(question)).data;
     const ids: Record<string, string> = { runs: run_id, sessions: 'one', approvals: pending[0].id };
 
-    for (const route of Object.keys(rolesByRoute).filter((one) => /(runs|sessions|approvals)\/:id/.test(one))) {
+    const routes = [...Object.keys(rolesByRoute), ...operatorRoutes].filter(
+      (one) =>
+        /(runs|sessions|approvals)\/:id/.test(one) && !(credentials === ssoAdmin && operatorRoutes.includes(one)),
+    );
+    for (const route of new Set(routes)) {
       const [method, path] = route.split(' ');
       const kind = path.split('/')[1];
       if (kind === 'approvals' && !approvalsToo) continue;
@@ -127,12 +141,40 @@ describe.each(stores)('on the $name store', (store) => {
       const { headers } = await stranger.call(method, path.replace(':id', ids[kind]), body);
       expect([route, headers['x-error']]).toEqual([route, `${kind.slice(0, -1)}_not_found`]);
     }
-    for (const list of ['/runs', '/runs?session_id=one', ...(approvalsToo ? ['/approvals'] : [])]) {
+    const lists = ['/runs', '/runs?session_id=one', ...(credentials === ssoAdmin ? [] : operatorLists)];
+    for (const list of [...lists, ...(approvalsToo ? ['/approvals'] : [])]) {
       expect((await stranger.get(list)).data.items).toEqual([]);
     }
     await stranger.query({ session_id: 'one', content: 'hi', supersede: true });
     expect((await alice.get(`/runs/${run_id}`)).data.status).toBe('waiting');
     expect(shop.received).toEqual([]);
+  });
+
+  it("an admin whose JWT fixes a user follows another's trace id, masked", async () => {
+    const shop = await start();
+    const attachments = [{ type: 'file', name: 'note.txt', data: btoa('A note.') }];
+    const asked = { session_id: 'one', content: 'lookup {"phone":"13800138000"}', attachments };
+    const { run_id, trace_id } = (await as(shop, 'acme', 'tel:555').query(asked)).data;
+    const [admin, user] = [as(shop, ssoAdmin), as(shop, token({ sub: 'bob' }))];
+    const read = async (method: string, path: string) => {
+      const { status, data } = await admin.call(method, path);
+      expect([path, status, JSON.stringify(data).includes('13800138000')]).toEqual([path, 200, false]);
+      return data;
+    };
+    const run = { run_id, user_id: 'tel:555' };
+
+    expect((await read('GET', `/runs?masked=true&trace_id=${trace_id}`)).items).toMatchObject([run]);
+    expect((await read('GET', '/sessions?user_id=tel:555')).items).toMatchObject([run]);
+    expect((await read('GET', '/sessions?user_id=carol')).items).toEqual([]);
+    expect((await read('GET', `/runs/${run_id}/timeline`)).run).toMatchObject(run);
+    expect((await read('POST', `/runs/${run_id}/rerun`)).original).toMatchObject(run);
+    await read('GET', '/sessions/one/context');
+    const [{ url }] = (await read('GET', '/sessions/one/messages?masked=true')).items[0].attachments;
+    expect(await (await fetch(shop.url + url, { headers: admin.headers })).text()).toBe('A note.');
+
+    expect((await admin.call('POST', `/runs/${run_id}/rerun?live_reads=true`)).status).toBe(404);
+    expect((await user.get('/runs?masked=true')).data.items).toEqual([]);
+    for (const path of [url, '/sessions/one/messages?masked=true']) expect((await user.get(path)).status).toBe(404);
   });
 
   it('tenants with the same session id, user and Idempotency-Key get runs of their own', async () => {

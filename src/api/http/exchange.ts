@@ -70,6 +70,12 @@ export class Exchange {
     return viewerOf(this.admitted, this.user(named));
   }
 
+  /** For masked views. An admin sees the whole tenant or the named user, even when the credentials fix one. */
+  operator(named?: string): Viewer {
+    if (!this.admitted.roles.includes('admin')) return this.viewer(named);
+    return viewerOf({ ...this.admitted, userId: undefined }, this.user(named));
+  }
+
   /** The whole tenant. The user is only the one who acts. */
   overseer(named?: string): Viewer {
     return overseerOf(this.admitted, this.user(named));
