@@ -247,6 +247,16 @@ describe('an MCP server over stdio', () => {
     60_000,
   );
 
+  it('ends a message at a line feed alone, and is stopped for one of more than 8 MB', async () => {
+    const { call, log } = await start();
+    expect(await call('manual')).toMatchObject({
+      status: 'ok',
+      text: expect.stringMatching(/^"(页\u2028\u2029){100}/),
+    });
+    expect((await call('flood')).status).toBe('unknown');
+    expect(log()).toContain('more than 8 MB');
+  }, 60_000);
+
   it('is restarted when it dies, without the call that it died in, and may announce new tools', async () => {
     const { about, call, ledger, log, names } = await start();
     const { pid } = await about();

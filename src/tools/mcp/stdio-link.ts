@@ -1,6 +1,5 @@
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createInterface } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
 import type { JSONRPCMessage } from '@modelcontextprotocol/client';
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
@@ -20,6 +19,7 @@ export class StdioLink implements Link {
   failure?: Outage;
   private child?: ChildProcessByStdio<Writable, Readable, null>;
   private ended: Promise<unknown> = Promise.resolve();
+  private line = '';
   private lineBytes = 0;
 
   constructor(
@@ -54,10 +54,7 @@ export class StdioLink implements Link {
     });
     // The exit tells more than a broken pipe does.
     child.stdin.on('error', () => undefined);
-    child.stdout.on('data', (chunk: Buffer) => this.measure(chunk));
-    createInterface({ input: child.stdout }).on('line', (line) => {
-      for (const message of readMessages(line)) this.onmessage?.(message);
-    });
+    child.stdout.setEncoding('utf8').on('data', (text: string) => this.read(text));
     await once(child, 'spawn');
   }
 
@@ -75,10 +72,21 @@ export class StdioLink implements Link {
     clearTimeout(timer);
   }
 
-  private measure(chunk: Buffer): void {
-    const end = chunk.lastIndexOf('\n');
-    this.lineBytes = end < 0 ? this.lineBytes + chunk.length : chunk.length - end;
-    if (this.lineBytes <= maxResultBytes) return;
+  /** Not `readline`, which in Node 24 also ends a line at U+2028, and JSON may hold that unescaped. */
+  private read(text: string): void {
+    for (const piece of text.split(/(?<=\n)/)) {
+      this.line += piece;
+      this.lineBytes += Buffer.byteLength(piece);
+      if (this.lineBytes > maxResultBytes) return this.overflow();
+      if (!piece.endsWith('\n')) return;
+      const messages = readMessages(this.line);
+      this.line = '';
+      this.lineBytes = 0;
+      for (const message of messages) this.onmessage?.(message);
+    }
+  }
+
+  private overflow(): void {
     this.fail(`sent a message of more than ${maxResultBytes / 2 ** 20} MB`);
     this.child?.stdout.destroy();
     this.kill('SIGKILL');
