@@ -52,14 +52,21 @@ const toInputOnce = byIdentity((value: Record<string, unknown>) => toInput(value
 const variableOf = (value: unknown): CelInput =>
   isObject(value) && Object.isFrozen(value) ? toInputOnce(value) : toInput(value);
 
-function checkVariables(node: unknown, known: readonly string[]): void {
+const isWord = (name: string): boolean => /^[a-z]/i.test(name);
+const functionNames = [...new Set(Array.from(environment.funcs, ({ name }) => name))].filter(isWord);
+
+/** CEL would find an unknown name only when the expression runs. */
+function checkNames(node: unknown, known: readonly string[]): void {
   if (typeof node !== 'object' || node === null) return;
-  const { $typeName, name, iterVar, accuVar } = node as Record<string, string | undefined>;
+  const { $typeName, name, function: called = '', iterVar, accuVar } = node as Record<string, string | undefined>;
   if ($typeName === 'cel.expr.Expr.Ident' && name && !known.includes(name) && !typeNames.includes(name)) {
     throw new ConfigurationError(`The condition cannot see "${name}". ${suggest(name, known)}`);
   }
+  if (isWord(called) && !functionNames.includes(called)) {
+    throw new ConfigurationError(`CEL has no function "${called}". ${suggest(called, functionNames)}`);
+  }
   const visible = iterVar && accuVar ? [...known, iterVar, accuVar] : known;
-  for (const child of Object.values(node)) checkVariables(child, visible);
+  for (const child of Object.values(node)) checkNames(child, visible);
 }
 
 function parseCondition(source: string): ReturnType<typeof parse> {
@@ -113,7 +120,7 @@ export interface Expression {
 /** Import this module on first use: CEL takes about 18 MB. */
 export function compileExpression(source: string, variableNames: readonly string[]): Expression {
   const parsed = parseCondition(source);
-  checkVariables(parsed.expr, variableNames);
+  checkNames(parsed.expr, variableNames);
   const run = plan(environment, parsed);
   const reads = readsOf(parsed.expr, new Map());
   return {

@@ -288,6 +288,7 @@ describe('loading', () => {
     [{ url: 'http://{host}/a' }, 'host'],
     [{ url: '{base}/a' }, 'whole address'],
     [{ approval: 'args.amount >' }, 'Not a valid CEL'],
+    [{ error_when: 'result.text.startswith("E")' }, 'no function "startswith". Did you mean "startsWith"'],
     [{ approval: 'amount > 5' }, 'cannot see "amount"'],
     [
       { approval: 'has(args.amout) && args.amout > 5', properties: { amount: {} } },
