@@ -194,6 +194,8 @@ describe('a refusal', () => {
     ['logit_bias', { logit_bias: { 1: 5 } }],
     ['reasoning_effort', { reasoning_effort: 'high' }],
     ['constructor', { constructor: 1 }],
+    ['modalities', { modalities: [{ toString: 1 }] }],
+    ['messages[0].content[0]', { messages: [{ role: 'user', content: [{ type: { toString: 1 } }] }] }],
     ['temperature', { temperature: 3 }],
     ['max_tokens', { max_tokens: 0 }],
     ['model', { model: null }],

@@ -4,7 +4,7 @@ import { ParameterError } from './errors.js';
 
 /** A part that is not text, in OpenAI's forms and in those that DashScope adds. */
 export function attachmentOf(part: unknown, param: string): AttachmentSource {
-  const type = isObject(part) ? String(part.type) : '';
+  const type = isObject(part) && typeof part.type === 'string' ? part.type : '';
   const inner = isObject(part) ? part[type] : undefined;
   const { url, data, file_data, filename } = isObject(inner) ? inner : ({ url: inner } as Record<string, unknown>);
   const where = `${param}.${type}`;

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { GatewayError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import type { OutputSchema } from '../../core/turn.js';
@@ -68,7 +69,7 @@ const rules = new Map<string, Rule>([
   ['logit_bias', rule(isEmpty, "must be empty: it names tokens of one model, and an agent's may change")],
   ['store', only([false], 'there are no stored completions. GET /runs lists the runs')],
   ['service_tier', only(['auto', 'default'], 'there is one tier')],
-  ['modalities', rule((value) => String(value) === 'text', 'can only be ["text"]')],
+  ['modalities', rule((value) => isDeepStrictEqual([value].flat(), ['text']), 'can only be ["text"]')],
 ]);
 
 function check(param: string, problem: string | undefined): void {
