@@ -80,9 +80,9 @@ describe('generate_image', () => {
     expect(await call({ prompt })).toMatchObject({ status: 'error', text: expect.stringContaining(words) });
   });
 
-  it('polls on through throttling and outages', async () => {
+  it('polls on through throttling, outages and a suspension', async () => {
     const hiccups = [{ status: 429, body: { code: 'Throttling' } }, 'reset' as const, { status: 503, body: {} }];
-    services.stages = [];
+    services.stages = ['SUSPENDED'];
     services.intercept = ({ path }) => (path.includes('/tasks/') ? hiccups.shift() : undefined);
     expect((await (await painter('wanx')).call({ prompt })).status).toBe('ok');
     expect([hiccups.length, services.posts().length]).toEqual([0, 1]);

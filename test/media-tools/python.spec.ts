@@ -178,6 +178,19 @@ describe('what execute_python says of its Python', () => {
     expect(stdout.trim().split('\n')).toEqual(claims.map(([, , printed]) => printed));
   });
 
+  it.each(['@twice\n\n# Doubled.\n', '@twice(\n  2,\n)\n', '@ twice\n'])(
+    'refuses the decorator %j',
+    async (decorator) => {
+      const { run } = await described();
+      expect(await run(`def twice(f): return f\n${decorator}def f(): pass`)).toMatchObject({ status: 'error' });
+    },
+  );
+
+  it('takes no text for a decorator', async () => {
+    const { run } = await described();
+    expect(await run('note = """\n@ann\ndef\n"""\ndef f(): pass  # \'\nprint("@")')).toMatchObject({ stdout: '@\n' });
+  });
+
   it('is true of what is missing', async () => {
     const { run, description } = await described();
     const missing = {

@@ -6,6 +6,8 @@ import { type Call, read, type Service } from './service.js';
 const firstPauseMs = 250;
 const longestPauseMs = 5000;
 const cancelTimeoutMs = 5000;
+/** In any other status, such as SUSPENDED, the task may still be done and billed. */
+const endings = ['SUCCEEDED', 'FAILED', 'CANCELED', 'UNKNOWN'];
 
 const reason = { code: z.string().optional(), message: z.string().optional() };
 const item = z.object({ url: z.string().optional(), transcription_url: z.string().optional(), ...reason });
@@ -26,7 +28,7 @@ async function outcome(
     await sleep(pause, undefined, { signal });
     const body = await service.ask('GET', path, signal);
     const output = body && read(polled, body).output;
-    if (output && !['PENDING', 'RUNNING'].includes(output.task_status)) return output;
+    if (output && endings.includes(output.task_status)) return output;
   }
 }
 

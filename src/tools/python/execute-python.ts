@@ -7,7 +7,9 @@ import { Sandbox } from './sandbox.js';
 const spareMs = 30_000;
 
 const fenced = /^(`{3,9}|~{3,9})[^\n`~]*\n(.*)\1$/s;
-const decorated = /^[ \t]*@\w.*\n[ \t]*(async )?def /m;
+const commentsAndStrings = /#[^\n]*|("""|'{3}|"|')(?:\\.|.)*?(?:\1|$)/gs;
+
+const isDecorated = (code: string): boolean => /^[ \t]*@/m.test(code.replace(commentsAndStrings, ''));
 
 /** Each claim in it has a test, which an upgrade of Monty must pass. */
 function describe({ time, memory, output }: SandboxSettings): string {
@@ -45,7 +47,7 @@ export function executePython({ entry }: BuiltinParts): Builtin {
     async run(args, { signal }) {
       const code = unfenced(args.code as string);
       // Monty would run the function without its decorator, and say nothing.
-      const outcome: Outcome = decorated.test(code)
+      const outcome: Outcome = isDecorated(code)
         ? { status: 'error', stdout: '', stderr: 'NotImplementedError: decorators are not supported' }
         : await sandbox.run(code, signal);
       // The code comes last, so that it is what goes when a long result is cut.
