@@ -2,7 +2,7 @@ import { type ArgumentsHost, Catch, type ExceptionFilter, HttpException } from '
 import { type ErrorName, GatewayError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import { AgentGateway } from '../../gateway.js';
-import { RunError } from '../../runs/asking/run-error.js';
+import { logRefusal } from '../refusal-log.js';
 import { envelope } from './envelope.js';
 import { Exchange } from './exchange.js';
 import { bodyTooLarge, notJson } from './json-body.js';
@@ -38,7 +38,7 @@ export class ErrorFilter implements ExceptionFilter {
     const error = toGatewayError(thrown);
     const { status, retryAfterMs = 1000 } = error;
     if (!exchange.principal && bodyRefusals.includes(status)) void this.logAsSender(error, exchange);
-    else if (!(error instanceof RunError)) this.log(error, exchange, exchange.principal?.tenant);
+    else this.log(error, exchange, exchange.principal?.tenant);
     this.gateway.metrics.refused(error.error);
     // A client that is still sending its body would not come to read the refusal.
     exchange.incoming.resume();
@@ -62,22 +62,7 @@ export class ErrorFilter implements ExceptionFilter {
   }
 
   private log(error: GatewayError, { trace, incoming: { method, url = '' } }: Exchange, tenant?: string): void {
-    const { logger } = this.gateway;
-    const { status, message } = error;
-    // Other messages can quote the request.
-    const reason = [401, 403, 429, 503].includes(status) ? message : undefined;
     const path = url.split('?', 1)[0]?.slice(0, maxLoggedPath);
-    const fields = {
-      trace_id: trace.traceId,
-      tenant,
-      method,
-      path,
-      status,
-      error: error.error,
-      reason,
-    };
-    if (status === 500) logger.error({ ...fields, err: error }, 'request failed');
-    else if (error.error === 'auth_unavailable') logger.warn({ ...fields, err: error }, 'no JWKS');
-    else logger.info(fields, 'request refused');
+    logRefusal(this.gateway.logger, 'request', error, { trace_id: trace.traceId, tenant, method, path });
   }
 }

@@ -3,6 +3,7 @@ import { setMaxListeners } from 'node:events';
 import type { Message } from 'amqplib';
 import { queryOf } from '../../api/dto/query.js';
 import type { QueryDto } from '../../api/dto/requests.js';
+import { logRefusal } from '../../api/refusal-log.js';
 import { GatewayError } from '../../core/errors.js';
 import type { TraceContext } from '../../core/tracing.js';
 import { readTraceContext } from '../../observability/index.js';
@@ -72,9 +73,7 @@ export class Worker {
     const trace = readTraceContext(headerOf(message, 'traceparent'), headerOf(message, 'tracestate'));
     const outcome = await this.outcomeOf(message, trace);
     if (outcome instanceof GatewayError && !(outcome instanceof RunError)) {
-      const fields = { trace_id: trace.traceId, error: outcome.error };
-      if (outcome.status === 500) this.host.logger.error({ ...fields, err: outcome }, 'task failed');
-      else this.host.logger.warn(fields, 'task refused');
+      logRefusal(this.host.logger, 'task', outcome, { trace_id: trace.traceId });
       await this.outbox.deadLetter(message, trace, outcome);
     }
     if (outcome !== 'postponed') await this.outbox.answer(message, trace, outcome);

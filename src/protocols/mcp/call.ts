@@ -1,10 +1,11 @@
 import type { CallToolRequest, CallToolResult } from '@modelcontextprotocol/server';
 import type { Exchange } from '../../api/http/exchange.js';
+import { logRefusal } from '../../api/refusal-log.js';
 import { GatewayError } from '../../core/errors.js';
 import type { Listener } from '../../core/events.js';
 import type { AgentGateway } from '../../gateway.js';
 import { readTraceContext } from '../../observability/index.js';
-import { replyOf, RunError } from '../../runs/asking/run-error.js';
+import { replyOf } from '../../runs/asking/run-error.js';
 import { failureOf, queryOf, resultOf } from './tools.js';
 
 /** A call that is over sooner is spared the write that lets a cancellation find it. */
@@ -28,7 +29,7 @@ export function callName(exchange: Exchange, id: unknown): (string | undefined)[
 
 /** Asks the agent. Whatever goes wrong is a result that the calling model can read. */
 export async function callAgent(gateway: AgentGateway, exchange: Exchange, call: ToolCall): Promise<CallToolResult> {
-  const { runs, logger } = gateway;
+  const { runs, logger, metrics } = gateway;
   const { name, arguments: args = {}, _meta: { traceparent, tracestate } = {} } = call.params;
   if (typeof traceparent === 'string') {
     exchange.trace = readTraceContext(traceparent, typeof tracestate === 'string' ? tracestate : undefined);
@@ -53,9 +54,8 @@ export async function callAgent(gateway: AgentGateway, exchange: Exchange, call:
     return resultOf(replyOf(await runs.ask(query, attendance)), query);
   } catch (thrown) {
     const error = GatewayError.from(thrown);
-    const fields = { trace_id: traceId, tenant: exchange.principal?.tenant, error: error.error };
-    if (error.status === 500 && !(error instanceof RunError)) logger.error({ ...fields, err: error }, 'request failed');
-    else if (!(error instanceof RunError)) logger.info(fields, 'request refused');
+    logRefusal(logger, 'request', error, { trace_id: traceId, tenant: exchange.principal?.tenant });
+    metrics.refused(error.error);
     return failureOf(error, traceId);
   } finally {
     clearTimeout(timer);
