@@ -1,14 +1,18 @@
 import type { AddressInfo } from 'node:net';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { RegistrationSettings } from '../config/nacos-schema.js';
 import type { Logger } from '../core/logger.js';
+import { outageLog, Routine } from '../resilience/routine.js';
+import { waitAtMost } from '../resilience/waiting.js';
 import { reachableAddress } from './address.js';
 import type { NacosClient } from './client.js';
-import { Routine } from './routine.js';
 import { type Fields, unknownInstanceCodes } from './server.js';
 
 /** How long shutdown waits for Nacos. */
 const goodbyeMs = 2000;
+const outage = {
+  failing: 'The gateway cannot register with Nacos, and keeps trying',
+  recovered: 'Nacos takes heartbeats again',
+};
 
 /** Keeps this gateway in Nacos as an ephemeral instance, which Nacos drops by itself after a crash. */
 export class Registration {
@@ -23,18 +27,18 @@ export class Registration {
     private readonly logger: Logger,
   ) {
     const { service, heartbeat: everyMs } = settings;
-    const failing = 'The gateway cannot register with Nacos, and keeps trying';
-    const recovered = 'Nacos takes heartbeats again';
-    this.heartbeats = new Routine({ service, everyMs, failing, recovered, work: () => this.beat() }, logger);
+    const afterRound = outageLog(logger, { service }, outage);
+    this.heartbeats = new Routine({ everyMs, work: () => this.beat(), afterRound }).start();
   }
 
   async end(): Promise<void> {
     this.heartbeats.stop();
-    const reason = await Promise.race([
-      this.deregister().catch((error: unknown) => (error as Error).message),
-      sleep(goodbyeMs, 'It did not answer in time', { ref: false }),
-    ]);
-    if (reason) this.logger.warn({ reason }, 'The gateway could not deregister, so Nacos drops it within 30s');
+    try {
+      if (!(await waitAtMost(goodbyeMs, this.deregister()))) throw new Error('It did not answer in time');
+    } catch (error) {
+      const reason = (error as Error).message;
+      this.logger.warn({ reason }, 'The gateway could not deregister, so Nacos drops it within 30s');
+    }
   }
 
   private async beat(): Promise<void> {
@@ -57,8 +61,9 @@ export class Registration {
   }
 
   /** A registration that is under way would otherwise land afterwards. */
-  private async deregister(): Promise<undefined> {
+  private async deregister(): Promise<true> {
     await this.heartbeats.round;
     if (this.instance) await this.client.call('deregister', this.instance);
+    return true;
   }
 }

@@ -1,7 +1,7 @@
-import { once } from 'node:events';
 import type { Logger } from '../core/logger.js';
+import { unlessAborted } from '../core/unless-aborted.js';
+import { outageLog, Routine } from '../resilience/routine.js';
 import type { Instance, NacosClient } from './client.js';
-import { Routine } from './routine.js';
 
 interface Member extends Instance {
   /** How far behind its share of the calls it is. */
@@ -10,6 +10,10 @@ interface Member extends Instance {
 }
 
 const avoidMs = 10_000;
+const outage = {
+  failing: 'Nacos cannot list a service, so the last list stays in use',
+  recovered: 'Nacos lists a service again',
+};
 
 /** A service's healthy instances, as Nacos last listed them. */
 export class Service {
@@ -25,11 +29,7 @@ export class Service {
   ) {
     const work = async (): Promise<void> =>
       this.update(await client.instances(name).finally(() => (this.asked = true)));
-    const failing = 'Nacos cannot list a service, so the last list stays in use';
-    this.polling = new Routine(
-      { service: name, everyMs, failing, recovered: 'Nacos lists a service again', work },
-      logger,
-    );
+    this.polling = new Routine({ everyMs, work, afterRound: outageLog(logger, { service: name }, outage) }).start();
   }
 
   get size(): number {
@@ -38,7 +38,7 @@ export class Service {
 
   /** Only a call that comes before Nacos's first answer has to wait. */
   async ready(signal: AbortSignal): Promise<void> {
-    if (!this.asked && !signal.aborted) await Promise.race([this.polling.round, once(signal, 'abort')]);
+    if (!this.asked) await unlessAborted(this.polling.round, signal).catch(() => undefined);
   }
 
   /** Takes turns by weight among the origins that `fits`. Those that lately refused a connection come last. */

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { backOffMs, jittered } from '../../resilience/waiting.js';
 
-const firstDelayMs = 250;
-const maxDelayMs = 15_000;
+const retry = { firstMs: 250, maxMs: 15_000 };
 
-/** Waits longer after each attempt, and not the same for all who wait. Rejects when the signal aborts. */
+/** Rejects when the signal aborts. Those who were given the same `atLeastMs` do not come back together either. */
 export function backOff(attempt: number, signal: AbortSignal, atLeastMs = 0): Promise<void> {
-  const delayMs = Math.min(firstDelayMs * 2 ** attempt, maxDelayMs);
-  return sleep(Math.max(atLeastMs, delayMs / 2) + (Math.random() * delayMs) / 2, undefined, { signal });
+  const delayMs = backOffMs(attempt, retry);
+  return sleep(Math.max(0, atLeastMs - delayMs / 2) + jittered(delayMs), undefined, { signal });
 }

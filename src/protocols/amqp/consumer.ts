@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type ChannelModel, connect, type RecoveringChannelModel } from 'amqplib';
 import { throttledWarning } from '../../observability/throttled-warning.js';
+import { waitAtMost } from '../../resilience/waiting.js';
 import type { Host } from './host.js';
 import { Link } from './link.js';
 import { Worker } from './worker.js';
@@ -10,7 +10,7 @@ const connectTimeoutMs = 10_000;
 const patienceMs = 2000;
 
 function briefly(work: Promise<unknown>): Promise<unknown> {
-  return Promise.race([work.catch(() => undefined), sleep(patienceMs, undefined, { ref: false })]);
+  return waitAtMost(patienceMs, work).catch(() => undefined);
 }
 
 /** Consumes the task queue, through every outage of the broker, also one at start-up. */

@@ -3,6 +3,7 @@ import { type AgentCard, SendMessageRequest } from '@a2a-js/sdk';
 import { type Client, ClientFactory, JsonRpcTransportFactory } from '@a2a-js/sdk/client';
 import { parseJson, stringifyJson } from '../../core/json.js';
 import type { Effect } from '../../core/tool.js';
+import { backOffMs } from '../../resilience/waiting.js';
 import { type Backend, fingerprint } from '../backend.js';
 import { originOf, pathOf } from '../http/address.js';
 import { callHeaders } from '../http/http-backend.js';
@@ -19,8 +20,7 @@ interface Conversation {
   readonly taskId?: string;
 }
 
-const firstPollMs = 100;
-const maxPollMs = 2000;
+const polling = { firstMs: 100, maxMs: 2000 };
 
 function field(name: string, type: string, required: boolean, description: string): Field {
   return { argument: name, name, required, schema: { type, description } };
@@ -60,8 +60,8 @@ function backend(url: URL, card: AgentCard, effect: Effect, { name, headers, cli
       const options = { signal, serviceParameters: { ...headers.render(context), ...callHeaders(context, effect) } };
       try {
         let reply = await agent.sendMessage(SendMessageRequest.fromJSON({ message }), options);
-        for (let waitMs = firstPollMs; isUnderWay(reply); waitMs = Math.min(waitMs * 2, maxPollMs)) {
-          await sleep(waitMs, undefined, { signal });
+        for (let polls = 0; isUnderWay(reply); polls++) {
+          await sleep(backOffMs(polls, polling), undefined, { signal });
           reply = await agent.getTask({ id: reply.id, tenant: '' }, options).catch(pollFailure);
         }
         const value = readResult(reply);

@@ -1,4 +1,5 @@
 import { Client, ProtocolError, SdkHttpError } from '@modelcontextprotocol/client';
+import { unlessAborted } from '../../core/unless-aborted.js';
 import { Outage } from '../failures.js';
 import { causeOf } from './failures.js';
 import { type Link, SessionLost } from './link.js';
@@ -15,16 +16,6 @@ const handshakeTimeoutMs = 30_000;
 
 function notConnected(cause: Error): Outage {
   return new Outage('The service could not be reached, so nothing was sent.', { cause });
-}
-
-/** One caller may give up on a handshake that others still wait for. */
-function unlessAborted<Result>(promise: Promise<Result>, signal: AbortSignal): Promise<Result> {
-  return new Promise((resolve, reject) => {
-    const stop = (): void => reject(notConnected(new Error('The MCP server did not finish its handshake in time')));
-    if (signal.aborted) stop();
-    signal.addEventListener('abort', stop);
-    void promise.then(resolve, reject).finally(() => signal.removeEventListener('abort', stop));
-  });
 }
 
 /** The one session that all callers share, opened when it is needed and again when it is lost. */
@@ -67,9 +58,7 @@ export class Connection {
 
   private async attempt<Result>(signal: AbortSignal, work: (session: Session) => Promise<Result>): Promise<Result> {
     if (this.current?.link.failure) this.retire(this.current);
-    const session =
-      this.current ??
-      (await unlessAborted((this.opening ??= this.open().finally(() => (this.opening = undefined))), signal));
+    const session = this.current ?? (await this.opened(signal));
     this.users.set(session, (this.users.get(session) ?? 0) + 1);
     try {
       return await work(session);
@@ -79,6 +68,14 @@ export class Connection {
       else this.users.delete(session);
       if (this.current !== session) this.retire(session);
     }
+  }
+
+  /** One caller may give up on a handshake that others still wait for. */
+  private opened(signal: AbortSignal): Promise<Session> {
+    this.opening ??= this.open().finally(() => (this.opening = undefined));
+    return unlessAborted(this.opening, signal).catch((error: unknown) => {
+      throw signal.aborted ? notConnected(new Error('The MCP server did not finish its handshake in time')) : error;
+    });
   }
 
   private async open([mode, next]: readonly [Handshake, Handshake?] = this.handshakes): Promise<Session> {

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { backOffMs } from '../../resilience/waiting.js';
 import { ObservedFailure } from '../failures.js';
 import { type Call, read, type Service } from './service.js';
 
-const firstPauseMs = 250;
-const longestPauseMs = 5000;
+const polling = { firstMs: 250, maxMs: 5000 };
 const cancelTimeoutMs = 5000;
 /** In any other status, such as SUSPENDED, the task may still be done and billed. */
 const endings = ['SUCCEEDED', 'FAILED', 'CANCELED', 'UNKNOWN'];
@@ -24,8 +24,8 @@ async function outcome(
   path: string,
   signal: AbortSignal,
 ): Promise<z.output<typeof polled>['output']> {
-  for (let pause = firstPauseMs; ; pause = Math.min(pause * 2, longestPauseMs)) {
-    await sleep(pause, undefined, { signal });
+  for (let polls = 0; ; polls++) {
+    await sleep(backOffMs(polls, polling), undefined, { signal });
     const body = await service.ask('GET', path, signal);
     const output = body && read(polled, body).output;
     if (output && endings.includes(output.task_status)) return output;

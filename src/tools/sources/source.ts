@@ -2,6 +2,8 @@ import { formatPath } from '../../config/problems.js';
 import type { ToolSettings } from '../../config/tool-schema.js';
 import { ConfigurationError } from '../../core/errors.js';
 import type { Caller, Effect, Tool } from '../../core/tool.js';
+import { Routine } from '../../resilience/routine.js';
+import { waitAtMost } from '../../resilience/waiting.js';
 import type { ToolBreaker } from '../breaker.js';
 import { ObservedFailure } from '../failures.js';
 import type { HeaderSet } from '../http/header-template.js';
@@ -39,8 +41,7 @@ export type CallerCheck = (caller: Caller) => unknown;
 const loadTimeoutMs = 30_000;
 const defaultRefreshMs = 5 * 60_000;
 const defaultStartupWaitMs = 3000;
-const firstRetryMs = 500;
-const maxRetryMs = 10_000;
+const retry = { firstMs: 500, maxMs: 10_000 };
 
 /** Only messages that are known to hold no secret. */
 function reasonOf(error: unknown): string {
@@ -57,20 +58,21 @@ export class Source {
   tools: ReadonlyMap<string, Tool> = new Map();
   /** What the stock came from. */
   listing?: string;
-  error?: string;
-  loading: Promise<void> = Promise.resolve();
+  readonly loads: Routine;
   private readonly closing = new AbortController();
-  private timer?: NodeJS.Timeout;
-  private retryMs = firstRetryMs;
-  private state: 'idle' | 'listing' | 'building' = 'idle';
-  private stale = false;
+  /** The source has answered, and its tools are being made. */
+  private building = false;
   private onLoaded?: () => void;
 
   private constructor(
     readonly parts: SourceParts,
     private readonly order: Order,
   ) {
-    this.name = parts.name;
+    const { name, entry, provider } = parts;
+    this.name = name;
+    const everyMs = provider.local ? undefined : (entry.refresh ?? defaultRefreshMs);
+    this.loads = new Routine({ everyMs, retry, work: () => this.load(), afterRound: () => this.onLoaded?.() });
+    provider.onChange = () => this.loads.hurry();
   }
 
   static async create(parts: SourceParts): Promise<Source> {
@@ -103,18 +105,9 @@ export class Source {
   async start(onLoaded: () => void): Promise<void> {
     const { provider, entry } = this.parts;
     this.onLoaded = onLoaded;
-    provider.onChange = () => {
-      if (this.state === 'idle' && !this.error && !this.stale) this.schedule(firstRetryMs);
-      this.stale = true;
-    };
-    this.loading = this.load();
-    let timer: NodeJS.Timeout | undefined;
-    const patience = new Promise(
-      (resolve) => (timer = setTimeout(resolve, entry.startup_wait ?? defaultStartupWaitMs)),
-    );
-    await Promise.race([this.loading, patience]);
-    clearTimeout(timer);
-    if (provider.local || this.state === 'building') await this.loading;
+    const { round } = this.loads.start();
+    await waitAtMost(entry.startup_wait ?? defaultStartupWaitMs, round);
+    if (provider.local || this.building) await round;
   }
 
   async restock(listing: string): Promise<void> {
@@ -135,7 +128,8 @@ export class Source {
   }
 
   report(): SourceReport {
-    const { name, error, stock } = this;
+    const { name, stock } = this;
+    const error = this.loads.reason;
     return {
       name,
       kind: this.parts.kind,
@@ -149,31 +143,20 @@ export class Source {
 
   async close(): Promise<void> {
     this.closing.abort();
-    clearTimeout(this.timer);
-    await Promise.all([this.parts.provider.close?.(), this.loading]);
+    this.loads.stop();
+    await Promise.all([this.parts.provider.close?.(), this.loads.round]);
   }
 
   private async load(): Promise<void> {
-    this.stale = false;
     try {
-      this.state = 'listing';
       const listing = await this.list();
-      this.state = 'building';
+      this.building = true;
       await this.restock(listing);
-      this.error = undefined;
-    } catch (error) {
-      this.error = reasonOf(error);
+    } catch (cause) {
+      throw new Error(reasonOf(cause), { cause });
+    } finally {
+      this.building = false;
     }
-    this.state = 'idle';
-    if (this.closing.signal.aborted) return;
-    this.onLoaded?.();
-    if (!this.parts.provider.local) this.scheduleNext();
-  }
-
-  private scheduleNext(): void {
-    const again = this.error !== undefined || this.stale;
-    this.schedule(again ? this.retryMs : (this.parts.entry.refresh ?? defaultRefreshMs));
-    this.retryMs = again ? Math.min(this.retryMs * 2, maxRetryMs) : firstRetryMs;
   }
 
   private async list(): Promise<string> {
@@ -191,13 +174,5 @@ export class Source {
       clearTimeout(timer);
       this.closing.signal.removeEventListener('abort', stop);
     }
-  }
-
-  private schedule(delayMs: number): void {
-    clearTimeout(this.timer);
-    if (this.closing.signal.aborted) return;
-    this.timer = setTimeout(() => {
-      this.loading = this.load();
-    }, delayMs).unref();
   }
 }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from '../../core/logger.js';
 import type { Tool } from '../../core/tool.js';
+import { type Chore, outageLog } from '../../resilience/routine.js';
 import { ToolNames } from './names.js';
 import type { CallerCheck, Source, SourceReport } from './source.js';
 import type { Stock } from './stock.js';
@@ -19,6 +20,11 @@ interface Match {
   readonly key: string;
 }
 
+const outage = {
+  failing: 'A tool source is unavailable, and is tried again',
+  recovered: 'A tool source is available again',
+};
+
 /** All sources, and the one set of names that their tools share. */
 export class Sources {
   /** Goes up whenever the tools of a source change. */
@@ -27,7 +33,7 @@ export class Sources {
   private readonly names = new ToolNames();
   private readonly selected = new Set<Source>();
   private readonly published = new Map<Source, Stock>();
-  private readonly errors = new Map<Source, string | undefined>();
+  private readonly outageLogs = new Map<Source, Chore['afterRound']>();
   /** Names that agents list and that may belong to a source that has not answered yet. */
   private readonly awaited = new Map<string, readonly Source[]>();
   private started = false;
@@ -36,6 +42,7 @@ export class Sources {
 
   add(source: Source): void {
     this.all.push(source);
+    this.outageLogs.set(source, outageLog(this.logger, { source: source.name }, outage));
   }
 
   get toolNames(): string[] {
@@ -100,7 +107,7 @@ export class Sources {
   }
 
   async reports(): Promise<SourceReport[]> {
-    await Promise.all(this.all.map(({ loading }) => loading));
+    await Promise.all(this.all.map(({ loads }) => loads.round));
     return this.all.map((source) => source.report());
   }
 
@@ -130,7 +137,7 @@ export class Sources {
       const message = 'Another tool has this name, or it ends in "_" and 8 hexadecimal digits. Choose another';
       mistakes.push({ path: ['overrides', key, 'name'], message });
     }
-    if (provider.local && source.error) mistakes.push({ path: [kind], message: source.error });
+    if (provider.local && source.loads.reason) mistakes.push({ path: [kind], message: source.loads.reason });
     for (const { operation, reason } of provider.local ? source.stock.unusable : []) {
       const index = entry.operations?.indexOf(operation);
       if (index !== undefined) mistakes.push({ path: ['operations', index], message: reason });
@@ -148,7 +155,9 @@ export class Sources {
       this.version++;
       this.logStock(source);
     }
-    for (const source of sources) this.logState(source);
+    for (const source of sources) {
+      this.outageLogs.get(source)?.(source.loads.reason ?? (source.listing ? undefined : 'It has not answered yet'));
+    }
     for (const [tool, owners] of this.awaited) {
       if (owners.some(({ listing }) => !listing)) continue;
       this.awaited.delete(tool);
@@ -163,14 +172,5 @@ export class Sources {
     this.logger.info({ source: name, tools: tools.length, withheld: withheld.length }, 'Loaded a tool source');
     if (unusable.length) this.logger.warn({ source: name, skipped: unusable }, 'Skipped tools that cannot be used');
     if (mistakes.length) this.logger.error({ source: name, mistakes }, 'The configuration does not fit a tool source');
-  }
-
-  /** Once for each change, however often it is tried. */
-  private logState(source: Source): void {
-    const reason = source.error ?? (source.listing ? undefined : 'It has not answered yet');
-    if (reason === this.errors.get(source)) return;
-    this.errors.set(source, reason);
-    if (reason) this.logger.warn({ source: source.name, reason }, 'A tool source is unavailable, and is tried again');
-    else this.logger.info({ source: source.name }, 'A tool source is available again');
   }
 }
