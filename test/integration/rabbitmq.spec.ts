@@ -1,5 +1,12 @@
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createConnection, createServer } from 'node:net';
+import { pipeline } from 'node:stream';
 import { gzipSync } from 'node:zlib';
+import { jest } from '@jest/globals';
+import { GatewayError } from '../../src/core/errors.js';
+import { Overload } from '../../src/resilience/overload.js';
+import { project } from '../cli/command.js';
 import { type Backend, Gate, startBackend } from '../support/backend.js';
 import { until } from '../support/client.js';
 import { type Gateway, spawnGateway, startGateway } from '../support/gateway.js';
@@ -11,7 +18,7 @@ import {
   startRabbitMq,
   type TestRabbitMq,
 } from '../support/rabbitmq.js';
-import { startRedis } from '../support/redis.js';
+import { freePort, startRedis } from '../support/redis.js';
 import { type Handler, startUpstream, type Upstream } from '../support/upstream.js';
 
 const asked = ({ messages }: any) => messages.findLast(({ role }: any) => role === 'user').content.split('\n')[0];
@@ -317,6 +324,49 @@ const consuming = (gateway: Gateway, times = 1) =>
     expect(body).toMatchObject({ error: 'upstream_rejected', data: { status: 'failed' } });
     expect(properties.headers!['x-error']).toBe('upstream_rejected');
     expect(dead).toEqual([]);
+  });
+
+  it('holds tasks while the replica is overloaded, also one without an id', async () => {
+    const { results, dead } = await start();
+    const refusal = jest.spyOn(Overload.prototype, 'refusal').mockReturnValue(new GatewayError('overloaded', 'Busy.'));
+    own({ close: async () => refusal.mockRestore() });
+    await Promise.all([send({ content: 'one' }), send({ content: 'two' }, { messageId: undefined })]);
+    await until(() => refusal.mock.calls.length >= 4);
+    refusal.mockRestore();
+    await until(() => results.length === 2);
+    expect(results.map(({ body }) => body.data.content).sort()).toEqual(['Heard one', 'Heard two']);
+    expect(dead).toEqual([]);
+  });
+
+  it('is reached by check --connect, which makes no queue and shows no password', async () => {
+    const check = async (url: string) => {
+      const { run } = project({ 'gateway.yaml': config({ rabbitmq: { url } }) });
+      const { code, stdout } = await run(['check', '--connect']);
+      expect(stdout).not.toContain('hunter2');
+      return `${code} ${/^\w+ +RabbitMQ.*/m.exec(stdout)?.[0]}`;
+    };
+    await sender.channel.assertQueue(queues.result_queue);
+    expect(await check(broker.url)).toMatch(
+      `answered. Start-up will create ${queues.task_queue}, ${queues.dead_letter_queue}`,
+    );
+    expect(await check(broker.url)).toMatch(/^0 ok .*will create/);
+    expect(await check(broker.url.replace('//', '//ann:hunter2@'))).toMatch(/^3 FAIL .*ACCESS.REFUSED/);
+    expect(await check(`${broker.url}/nowhere`)).toMatch(/^3 FAIL .*virtual host/);
+    expect(await check(`amqp://127.0.0.1:${await freePort()}`)).toMatch(/^3 FAIL .*ECONNREFUSED/);
+  });
+
+  it('sends a percent-encoded password as UTF-8', async () => {
+    const sent: Buffer[] = [];
+    const relay = createServer((client) => {
+      client.on('data', (chunk) => sent.push(chunk));
+      pipeline(client, createConnection(Number(new URL(broker.url).port), '127.0.0.1'), client, () => undefined);
+    }).listen(0, '127.0.0.1');
+    own({ close: async () => relay.close() });
+    await once(relay, 'listening');
+    const url = `amqp://ann:${encodeURIComponent('密码@é')}@127.0.0.1:${(relay.address() as any).port}`;
+    own(await startGateway({ config: config({ rabbitmq: { url } }) }));
+    await until(() => Buffer.concat(sent).includes('\0ann\0'));
+    expect(Buffer.concat(sent).toString()).toContain('\0ann\0密码@é');
   });
 
   it('holds tasks while the store is down', async () => {

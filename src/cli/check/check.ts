@@ -5,6 +5,7 @@ import { checkStore } from '../../store/check.js';
 import { exitCodes, type Invocation } from '../command.js';
 import { roleOf } from '../role.js';
 import { reachNacos } from './reach-nacos.js';
+import { reachRabbitMq } from './reach-rabbitmq.js';
 import { reachModel, reachRedis, sourceFinding } from './reach.js';
 import { collecting, counted, type Finding, print, silent } from './report.js';
 
@@ -32,6 +33,7 @@ async function reachAll(
     nacos ? reachNacos(nacos) : [],
     agents.sources().then((reports) => reports.map(sourceFinding)),
     store.kind === 'redis' ? reachRedis(store, storeName) : [],
+    file.rabbitmq ? reachRabbitMq(file.rabbitmq) : [],
   ]);
   return findings.flat();
 }

@@ -1,11 +1,11 @@
 import { type ChannelModel, connect, type RecoveringChannelModel } from 'amqplib';
 import { throttledWarning } from '../../observability/throttled-warning.js';
 import { waitAtMost } from '../../resilience/waiting.js';
+import { connectOptions } from './connection.js';
 import type { Host } from './host.js';
 import { Link } from './link.js';
 import { Worker } from './worker.js';
 
-const connectTimeoutMs = 10_000;
 /** How long a broker that does not answer can hold up each step of the shutdown. */
 const patienceMs = 2000;
 
@@ -28,14 +28,9 @@ export class Consumer {
   /** Does not wait for the broker. */
   async start(): Promise<void> {
     const setup = (connection: ChannelModel): Promise<void> => this.consume(connection);
-    const options = {
-      noDelay: true,
-      timeout: connectTimeoutMs,
-      signal: this.socket.signal,
-      clientProperties: { connection_name: 'agent-gateway' },
-      recovery: { initialDelay: 500, maxDelay: 5000, waitForConnect: false, setup },
-    };
-    this.connection = await connect(this.host.settings.url, options);
+    const { url } = this.host.settings;
+    const recovery = { initialDelay: 500, maxDelay: 5000, waitForConnect: false, setup };
+    this.connection = await connect(url, { ...connectOptions(url, this.socket.signal), recovery });
     for (const event of ['error', 'connect-failed', 'disconnect', 'blocked']) {
       this.connection.on(event, (cause: unknown) => this.stopped || this.complain(cause));
     }

@@ -1,6 +1,5 @@
 import type { ChannelModel, ConfirmChannel, ConsumeMessage, Message, Options } from 'amqplib';
-
-const notFound = 404;
+import { aside, hasQueue } from './connection.js';
 
 interface Sending {
   readonly queue: string;
@@ -36,12 +35,8 @@ export class Link {
 
   /** Creates a durable queue, but takes one that exists as it is, whatever its type and arguments. */
   async ensureQueue(name: string, options?: Options.AssertQueue): Promise<void> {
-    try {
-      await this.aside((channel) => channel.checkQueue(name));
-    } catch (error) {
-      if ((error as { code?: number }).code !== notFound) throw error;
-      await this.aside((channel) => channel.assertQueue(name, { ...options, durable: true }));
-    }
+    if (await hasQueue(this.connection, name)) return;
+    await aside(this.connection, (channel) => channel.assertQueue(name, { ...options, durable: true }));
   }
 
   async consume(queue: string, prefetch: number, take: (message: ConsumeMessage) => void): Promise<void> {
@@ -91,14 +86,5 @@ export class Link {
   /** The library recovers connections and not channels, so the connection goes too. It may be gone already. */
   private reconnect(): void {
     setImmediate(() => void this.connection.close().catch(() => undefined));
-  }
-
-  /** A refusal closes the channel that it happens on. */
-  private async aside(
-    work: (channel: Pick<ConfirmChannel, 'checkQueue' | 'assertQueue'>) => Promise<unknown>,
-  ): Promise<void> {
-    const channel = await this.connection.createChannel();
-    await work(channel.on('error', () => undefined));
-    await channel.close();
   }
 }
