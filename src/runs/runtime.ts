@@ -68,7 +68,7 @@ export class Runtime {
     this.current = parts;
     this.jobs = jobs;
     const webhooks = (this.webhooks = new Webhooks(settings.webhooks, store, logger));
-    const observers = [indexRuns(ttlMs), webhooks.observer, auditing(audit)];
+    const observers = [indexRuns(ttlMs, settings.approvals.ttl), webhooks.observer, auditing(audit)];
     const sessions = new Sessions(store, { ttlMs, leaseMs, historySize, observers });
     const waits = { approvalTtlMs: settings.approvals.ttl, backgroundWaitMs: settings.background.max_wait };
     const reader = (this.reader = new RunReader(store, audit));

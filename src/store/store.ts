@@ -61,7 +61,7 @@ export interface Commit {
   readonly dueAt?: number;
   /** Further tasks, due at once. They outlive the session, for at most `taskTtlMs`. */
   readonly tasks?: readonly Task[];
-  /** A member is dropped some time after `score + keepMs`, and is not listed after it. An index has one `keepMs`. */
+  /** A member is dropped some time after `score + keepMs`. An index has one `keepMs`. */
   readonly index?: readonly (IndexEntry & { readonly keepMs: number })[];
   readonly unindex?: readonly Omit<IndexEntry, 'score'>[];
   /** Tell every replica's `onChange` listener. */
@@ -77,7 +77,7 @@ export const blobGraceMs = 60_000;
 
 export interface IndexQuery {
   readonly indexes: readonly string[];
-  /** The `keepMs` of these indexes. */
+  /** Only members whose score is at most this long ago. */
   readonly keepMs: number;
   /** Only members that contain each of these texts. */
   readonly containing: readonly string[];

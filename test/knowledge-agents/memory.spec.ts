@@ -1,3 +1,4 @@
+import { jest } from '@jest/globals';
 import { indexRuns, userQuery } from '../../src/runs/commits/run-index.js';
 import { executeTool } from '../../src/tools/execute.js';
 import { maxMemories, memoryTools } from '../../src/tools/knowledge/memory-tools.js';
@@ -143,6 +144,20 @@ describe.each(stores)('erasing a user on the $name store', (store) => {
     expect(audit.text).not.toContain('Likes');
   });
 
+  it('lists and reaches old sessions, however long they are kept', async () => {
+    const { ann, user } = await remembering({ store, more: { sessions: { ttl: '365d' }, approvals: { ttl: '365d' } } });
+    const now = Date.now.bind(Date);
+    const clock = jest.spyOn(Date, 'now').mockImplementation(() => now() - 200 * 86_400_000);
+    try {
+      for (const content of ['Hello.', '[["payout"]]']) await ann.query({ content });
+    } finally {
+      clock.mockRestore();
+    }
+    expect((await user().get('/runs')).data.items).toHaveLength(2);
+    expect((await user().get('/approvals')).data.items).toHaveLength(1);
+    expect((await ann.delete('/user-data/ann')).data.sessions).toBe(2);
+  });
+
   it('stops a run in flight, which writes no memory afterwards', async () => {
     const gate = new Gate();
     const a = () => calls(['refund'], remember('Likes tea.'));
@@ -177,7 +192,7 @@ it('a session that a late retry keeps alive can be found for as long as it lives
     const latest = { id: 'run', createdAt: Date.now() - ageMs };
     const record: any = { tenant: 'acme', userId: 'ann', runs: [], latest };
     const effects: any = { index: [] };
-    indexRuns(ttlMs)(record, { key: 'key', record } as any, { ended: [] } as any, effects);
+    indexRuns(ttlMs, ttlMs)(record, { key: 'key', record } as any, { ended: [] } as any, effects);
     return effects.index;
   };
   const { indexes, containing } = userQuery('acme', 'ann');

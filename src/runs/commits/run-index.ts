@@ -3,8 +3,9 @@ import { sessionKey } from '../ids.js';
 import { openPauses, type Run, type RunStatus, runStatuses, type SessionRecord } from '../session/record.js';
 import type { Observer } from './sessions.js';
 
-/** An unfinished run leaves its index by a commit. This only bounds what a lost session leaves behind. */
-const unfinishedKeepMs = 90 * 24 * 3_600_000;
+const dayMs = 24 * 3_600_000;
+/** Lists reach as far back as the indexes do, since a member whose session has expired leads to nothing. */
+const listedMs = 36_500 * dayMs;
 
 export interface RunFilter {
   /** `approval`: with an approval that nobody has decided, even while the calls beside it run. */
@@ -48,7 +49,9 @@ function indexesOf(tenant: string): string[] {
 
 const logIndexesOf = (tenant: string): string[] => logLevels.map((level) => logIndex(level, tenant));
 
-export function indexRuns(ttlMs: number): Observer {
+export function indexRuns(ttlMs: number, approvalTtlMs: number): Observer {
+  // An unfinished run leaves its index by a commit. This only bounds what a lost session leaves behind.
+  const unfinishedKeepMs = Math.max(90 * dayMs, 10 * approvalTtlMs);
   // A session must be found for as long as it lives, or erasing its user would miss it. Its last commit can come
   // this much after its run's place; one that comes later still gives it an entry of its own.
   const slackMs = ttlMs / 50;
@@ -96,13 +99,13 @@ export function logIndex(level: LogLevel, tenant?: string): string {
 export function runQuery(tenant: string, filter: RunFilter): Omit<IndexQuery, 'limit'> {
   return {
     indexes: (filter.status ? [filter.status] : runStatuses).map((status) => indexName(tenant, status)),
-    keepMs: unfinishedKeepMs,
+    keepMs: listedMs,
     containing: filterFields(filter),
     key: filter.sessionId === undefined ? undefined : sessionKey(tenant, filter.sessionId),
   };
 }
 
-export const allApprovalsQuery = { indexes: [allApprovals], keepMs: unfinishedKeepMs, containing: [] };
+export const allApprovalsQuery = { indexes: [allApprovals], keepMs: listedMs, containing: [] };
 
 /** Has at least one member for each session of the user. */
 export function userQuery(tenant: string, userId: string): Omit<IndexQuery, 'limit'> {
