@@ -47,16 +47,17 @@ export async function transcript(
   const items: MessageView[] = [];
   let { runId, index } = start;
   let size = 0;
-  let searches = await searchesBefore(store, key, Math.min(index, length));
+  let searches: Entry[] | undefined;
   while (index < length && items.length < page.limit && size < maxPageSize) {
     const to = index + Math.min(entriesPerRead, page.limit - items.length, length - index);
     const texts = await store.readLog(key, index, to);
-    for (const entry of texts.map(readEntry)) {
+    for (const [offset, entry] of texts.map(readEntry).entries()) {
       if (entry.kind === 'question') [runId, searches] = [entry.runId, []];
-      if (cites(entry)) searches.push(entry);
+      if (cites(entry)) searches?.push(entry);
+      if (endsRun(entry)) searches ??= await searchesBefore(store, key, index + offset);
       if (!('message' in entry) || entry.kind === 'draft' || (entry.kind === 'output' && entry.repeats)) continue;
       if (page.stages === true || isConversation(entry) || isAnswer(entry))
-        items.push(messageView(entry, runId, searches));
+        items.push(messageView(entry, runId, searches ?? []));
     }
     size += sizeOf(texts);
     index = to;
@@ -64,7 +65,7 @@ export async function transcript(
   return { items, next_cursor: index < length ? numberedId(runId, index) : null };
 }
 
-/** Those of the run that a page starts in the middle of. */
+/** Those of the run whose answer is at `index`, for a page that starts in the middle of it. */
 async function searchesBefore(store: Store, key: string, index: number): Promise<Entry[]> {
   const searches: Entry[] = [];
   for (let to = index; to > 0; to -= entriesPerRead) {
