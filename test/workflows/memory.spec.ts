@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Gate } from '../support/backend.js';
 import type { Gateway } from '../support/gateway.js';
 import { stores } from '../support/stores.js';
 import {
@@ -182,16 +183,18 @@ describe('instructions', () => {
   });
 });
 
-it.each(['summarize', 'trim'])(
-  'a huge fan-out costs no earlier turn and no summary, with memory: %s',
-  async (memory) => {
+describe('a huge fan-out', () => {
+  function fanning(summary: Part, memory = 'summarize') {
     const graph = {
       work: { agent: 'worker', for_each: '[1, 2, 3]', history: false },
       last: { agent: 'end', needs: ['work'], input: '"End."' },
     };
-    const parts = { a: 'Noted.', summary: 'The summary.', worker: 'y'.repeat(800_000), end: 'Fanned out.' };
-    const agents = { a: { tools: [], memory }, flow: { graph, memory } };
-    const { talk, ask, latest, gateway, start } = await talking('', { agents, parts });
+    const parts = { a: 'Noted.', summary, worker: 'y'.repeat(800_000), end: 'Fanned out.' };
+    return talking('', { agents: { a: { tools: [], memory }, flow: { graph, memory } }, parts });
+  }
+
+  it.each(['summarize', 'trim'])('costs no earlier turn and no summary, with memory: %s', async (memory) => {
+    const { talk, ask, latest, gateway, start } = await fanning('The summary.', memory);
     await talk(1, 6);
     const before = latest().messages;
     for (const content of ['Fan out.', 'And again.']) expect((await ask(content, { agent: 'flow' })).status).toBe(200);
@@ -201,5 +204,25 @@ it.each(['summarize', 'trim'])(
     expect(turnsIn(latest())).toEqual(expect.arrayContaining([1, 6]));
     expect(JSON.stringify(latest()).match(/Fanned out\./g)).toHaveLength(2);
     expect(latest().messages[1]).toEqual(before[1]);
-  },
-);
+  });
+
+  it('costs no earlier turn when the next one is cancelled while it summarises', async () => {
+    const gate = new Gate();
+    const { talk, ask, gateway, inputs } = await fanning(inTurn(gate.before('Too late.'), 'The summary.'));
+    await talk(1, 4);
+    await ask(turn(5), { agent: 'flow' });
+    const { run_id } = (await gateway.post('/agent/runs', { session_id: 's', content: 'Never mind.' })).data;
+    await gate.reached;
+    expect((await gateway.post(`/runs/${run_id}/cancel`)).data.status).toBe('cancelled');
+    gate.open();
+    await ask('Next.');
+    expect(inputs('summary').map(turnsIn)).toEqual([expect.anything(), [1, 2, 3, 4, 5]]);
+  });
+
+  it('in every turn still leaves old turns to be summarised', async () => {
+    const { talk, ask, inputs } = await fanning('The summary.');
+    await talk(1, 4);
+    for (const letter of 'abcd') await ask(letter.repeat(300), { agent: 'flow' });
+    expect(inputs('summary').map(turnsIn)).toEqual([[1, 2, 3, 4]]);
+  });
+});

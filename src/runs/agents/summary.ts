@@ -4,6 +4,7 @@ import { estimateTokens } from '../../core/tokens.js';
 import { noUsage } from '../../core/usage.js';
 import { fixedTokens, tokensOf } from '../../models/estimates.js';
 import { fitHistory } from '../../models/fit-history.js';
+import { latestSummary } from '../journal/entries.js';
 import { type History, historyBefore, openingOf, turnMessages, turnsOf } from '../journal/history.js';
 import type { Scope } from './scope.js';
 import type { Run } from '../session/record.js';
@@ -61,22 +62,26 @@ export function recall(scope: Scope, run: Run): History | Promise<History> {
   const { agent, attempt } = scope;
   const history = historyBefore(attempt.tenure.session, run);
   const room = roomOf(agent);
-  if (attempt.journal.entries.length > 1) return history;
+  const last = attempt.journal.entries.at(-1)?.kind;
+  if (last !== 'question' && last !== 'summary') return history;
   const full = room >= leastRoomTokens && history.tokens > room * fullAt && agent.memory === 'summarize';
-  if (full) return summarise(scope, run, room).then(() => carriedOver(scope, run));
-  return attempt.tenure.session.overfull ? carriedOver(scope, run) : history;
+  const summarises = full && last === 'question';
+  if (!summarises && !attempt.tenure.session.overfull) return history;
+  // Also when the run is stopped meanwhile, or the next one would lose the old turns.
+  return Promise.resolve(summarises ? summarise(scope, run, room) : undefined)
+    .finally(() => carryOver(scope, run))
+    .then(() => historyBefore(attempt.tenure.session, run));
 }
 
 /** Stages can fill the part of the journal that a turn loads. The conversation then moves into this run, without them. */
-async function carriedOver({ agent, attempt: { journal, tenure } }: Scope, run: Run): Promise<History> {
+async function carryOver({ agent, attempt: { journal, tenure } }: Scope, run: Run): Promise<void> {
   const { overfull, log, record } = tenure.session;
+  if (!overfull || run.from === undefined || run.from === (record.logStart ?? 0)) return;
   const history = historyBefore(tenure.session, run);
-  if (!overfull || run.from === undefined || run.from === (record.logStart ?? 0)) return history;
   const messages = fitHistory(history.messages, Math.max(agent.model.contextWindow, leastCarriedTokens));
-  const text = log.findLast((entry) => entry.kind === 'summary')?.text;
+  const text = latestSummary(log)?.text;
   journal.add({ kind: 'summary', step: 'history', at: Date.now(), text, messages, upTo: run.from, usage: noUsage });
   await journal.flush();
-  return historyBefore(tenure.session, run);
 }
 
 async function summarise(scope: Scope, run: Run, room: number): Promise<void> {
@@ -89,7 +94,7 @@ async function summarise(scope: Scope, run: Run, room: number): Promise<void> {
     kept += tokensOf(turnMessages(turns.at(-1) ?? []));
     if (kept > room * keptWhole) break;
   }
-  if (turns.length === 0) return;
+  if (turns.length === 0 && !latestSummary(session.log)?.messages) return;
 
   const text = transcriptOf([...openingOf(session), ...turns.flatMap(turnMessages)], Math.floor(room * readAtMost));
   const messages: Message[] = [

@@ -3,7 +3,7 @@ import { parseJson } from '../../core/json.js';
 import { callsAt, replyStepOf } from '../../core/loop.js';
 import { resultOf } from '../../core/messages.js';
 import { numberedId } from '../ids.js';
-import { type Entry, isPause, type StartEntry } from '../journal/entries.js';
+import { type Entry, isPause, type StartEntry, startsWrite } from '../journal/entries.js';
 import { earlierVersion } from './run-index.js';
 import type { Change } from '../session/change.js';
 import type { Run, SessionRecord } from '../session/record.js';
@@ -56,10 +56,6 @@ function callFacts({ run, entries }: RunState, change: Change): Fact[] {
     if (!finished.has(start.step)) facts.push({ ...callOf(start), type: 'tool.finished', status: 'unknown' });
   }
   return facts;
-}
-
-function startsWrite(entry: Entry): entry is StartEntry {
-  return entry.kind === 'start' && entry.effect !== 'read';
 }
 
 function argumentsOf({ step, personal }: StartEntry, entries: readonly Entry[]): object | undefined {

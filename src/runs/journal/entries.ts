@@ -163,8 +163,16 @@ export function fellShort(entries: readonly Entry[]): boolean {
   return entries.some((entry) => (entry.kind === 'reply' || entry.kind === 'result') && entry.degraded);
 }
 
+export function latestSummary(entries: readonly Entry[]): SummaryEntry | undefined {
+  return entries.findLast((entry) => entry.kind === 'summary');
+}
+
+export function startsWrite(entry: Entry): entry is StartEntry {
+  return entry.kind === 'start' && entry.effect !== 'read';
+}
+
 export function hasWrites(entries: readonly Entry[]): boolean {
-  return entries.some((entry) => entry.kind === 'start' && entry.effect !== 'read');
+  return entries.some(startsWrite);
 }
 
 /** The stage that a step belongs to. Nothing, for a step of the run's own agent. */

@@ -4,7 +4,7 @@ import { remembered } from '../../media/notes.js';
 import type { Run } from '../session/record.js';
 import type { Session } from '../session/session.js';
 import { outcomesIn, writesNote } from './calls.js';
-import { type Entry, isConversation } from './entries.js';
+import { type Entry, isConversation, latestSummary } from './entries.js';
 
 const maxGoalLength = 2000;
 
@@ -46,7 +46,7 @@ function extended({ messages, tokens }: History, more: readonly Message[]): Hist
 /** The session's first question and the summary of what followed, once those turns are no longer loaded. */
 export function openingOf({ goal, log, record }: Session): Message[] {
   if (goal?.kind !== 'question') return [];
-  const summary = log.findLast((entry) => entry.kind === 'summary');
+  const summary = latestSummary(log);
   if (summary?.messages) return [...summary.messages];
   const question = record.goalWithheld ? '' : textOf(goal.message).slice(0, maxGoalLength);
   const note = summary?.text

@@ -2,7 +2,7 @@ import { mayUse } from '../../access/principal.js';
 import { GatewayError } from '../../core/errors.js';
 import { attachmentsOf, resultMessage, textOf, withAttachments } from '../../core/messages.js';
 import { callsAt, replyStepOf } from '../../core/loop.js';
-import type { Entry, QuestionEntry, ReplyEntry } from '../journal/entries.js';
+import { type Entry, hasWrites, type QuestionEntry, type ReplyEntry } from '../journal/entries.js';
 import { mayUseAll } from './visibility.js';
 import {
   type Change,
@@ -152,7 +152,7 @@ function findByFingerprint(
   if (!latest.replied) return latest;
   // The reply may have been lost on its way, or the first attempt on its. Only a write makes it worth the doubt.
   const steps = repeated ? log.slice(Math.max((latest.from ?? 0) - logStart, 0), (latest.to ?? 0) - logStart) : [];
-  return steps.some((entry) => entry.kind === 'start' && entry.effect !== 'read') ? latest : undefined;
+  return hasWrites(steps) ? latest : undefined;
 }
 
 function retry(record: SessionRecord, run: Run, request: Request, moment: Moment): Admission {

@@ -6,7 +6,7 @@ import { textOf } from '../../core/messages.js';
 import type { Store } from '../../store/store.js';
 import { isRunId, keyOf, readNumberedId, sessionKey } from '../ids.js';
 import { readEntry } from '../journal/codec.js';
-import type { QuestionEntry } from '../journal/entries.js';
+import { latestSummary, type QuestionEntry } from '../journal/entries.js';
 import { attachmentsIn } from './attachments.js';
 import { type Page, pageOfIndex, type PageRequest } from './paging.js';
 import { allApprovalsQuery, filterFields, type RunFilter, runIdOf, runQuery } from '../commits/run-index.js';
@@ -128,7 +128,7 @@ export class RunReader {
     const key = sessionKey(viewer.tenant, sessionId);
     const { record, log } = readSession(key, await this.store.read(key, { log: true }));
     if (!canSee(viewer, record)) throw sessionNotFound();
-    const summary = log.findLast((entry) => entry.kind === 'summary')?.text ?? null;
+    const summary = latestSummary(log)?.text ?? null;
     return { session_id: sessionId, state: record.state ?? {}, summary };
   }
 
