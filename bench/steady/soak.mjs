@@ -38,7 +38,11 @@ async function read(stage, store) {
 
 async function soakOn(store, minutes) {
   const nodeOptions = ['--expose-gc', '--import', join(import.meta.dirname, 'collect-garbage.mjs')];
-  const stage = await openStage({ store, nodeOptions, sections: { sessions: { ttl: `${ttlSeconds}s` } } });
+  const stage = await openStage({
+    store,
+    nodeOptions,
+    change: (config) => (config.sessions = { ttl: `${ttlSeconds}s` }),
+  });
   const rows = [];
   let failed = 0;
   const note = async (when) => rows.push({ Store: store, When: when, Failed: failed, ...(await read(stage, store)) });

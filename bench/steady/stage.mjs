@@ -12,8 +12,8 @@ import { apiKey } from '../workloads.mjs';
 const node = process.env.BENCH_NODE || process.execPath;
 const here = (path) => join(import.meta.dirname, '..', path);
 
-/** `model` and `sections` change the benchmark's gateway.yaml. */
-export async function openStage({ store = 'redis', model, sections, tool = 'order-tool.mjs', nodeOptions = [] } = {}) {
+/** `model` and `change` alter the benchmark's gateway.yaml. */
+export async function openStage({ store = 'redis', model, change, tool = 'order-tool.mjs', nodeOptions = [] } = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'agent-gateway-bench-'));
   process.on('exit', () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
   const start = async (name, command, options) => {
@@ -31,9 +31,10 @@ export async function openStage({ store = 'redis', model, sections, tool = 'orde
     port,
   ]);
 
-  const config = { ...parse(readFileSync(here('gateway.yaml'), 'utf8')), ...sections };
+  const config = parse(readFileSync(here('gateway.yaml'), 'utf8'));
   Object.assign(config.models.main, model);
   config.tools.query_order_by_id.module = here(tool);
+  change?.(config);
   writeFileSync(join(folder, 'gateway.yaml'), JSON.stringify(config));
   const env = {
     PATH: process.env.PATH,
@@ -47,17 +48,15 @@ export async function openStage({ store = 'redis', model, sections, tool = 'orde
   const client = new Redis(redis.port, '127.0.0.1');
   const headers = { 'content-type': 'application/json', authorization: `Bearer ${apiKey}` };
 
+  const call = ({ path, body, headers: more }) =>
+    pool.request({ method: 'POST', path, headers: { ...headers, ...more }, body: JSON.stringify(body) });
   const send = (path, content, session_id = randomUUID(), more) =>
-    pool.request({
-      method: 'POST',
-      path,
-      headers: { ...headers, ...more },
-      body: JSON.stringify({ session_id, content }),
-    });
+    call({ path, body: { session_id, content }, headers: more });
   return {
     folder,
     gateway,
     redis: { pid: redis.pid, client },
+    call,
     send,
     get: async (path) => (await pool.request({ method: 'GET', path, headers })).body.text(),
 

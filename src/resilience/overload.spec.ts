@@ -42,7 +42,7 @@ describe('an overloaded replica', () => {
   it('refuses new runs while connections keep waiting to be accepted', () => {
     const acceptFor = (milliseconds: number) => {
       for (let elapsed = 0; elapsed < milliseconds; elapsed += 50) {
-        overload.noteConnection();
+        for (let connection = 0; connection < 5; connection++) overload.noteConnection();
         turnLoop(1, 0);
       }
     };
@@ -51,6 +51,14 @@ describe('an overloaded replica', () => {
     acceptFor(50);
     expect(refusedOf100(0)).toBe(100);
     turnLoop(1, 0);
+    expect(refusedOf100(0)).toBe(0);
+  });
+
+  it('refuses nothing when a few connections are accepted slowly', () => {
+    for (let connection = 1; connection < minRunsToShed; connection++) {
+      overload.noteConnection();
+      turnLoop(1, 0);
+    }
     expect(refusedOf100(0)).toBe(0);
   });
 

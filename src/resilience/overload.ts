@@ -3,7 +3,7 @@ import { GatewayError } from '../core/errors.js';
 const sampleMs = 50;
 /** Refusals begin at the first delay of the event loop, and take every new run at the second. */
 const [lateMs, hopelessMs] = [100, 300];
-/** With fewer runs at work, it is not they that make the loop late. */
+/** With fewer runs at work, or fewer connections in a row, it is not they that make the loop late. */
 export const minRunsToShed = 200;
 /** Longer than a burst of some thousand connections takes. */
 export const maxAcceptingMs = 2000;
@@ -28,6 +28,7 @@ export class Overload {
   readonly noteConnection = (): void => {
     this.accepted++;
     if (this.acceptingSince !== undefined) return;
+    this.accepted = 1;
     this.acceptingSince = performance.now();
     const watch = (seen: number): void => {
       if (seen === this.accepted) this.acceptingSince = undefined;
@@ -37,7 +38,8 @@ export class Overload {
   };
 
   refusal(running: number): GatewayError | undefined {
-    if (this.acceptingSince !== undefined && this.sampledAt - this.acceptingSince > maxAcceptingMs) return this.error;
+    const acceptingMs = this.sampledAt - (this.acceptingSince ?? Infinity);
+    if (acceptingMs > maxAcceptingMs && this.accepted >= minRunsToShed) return this.error;
     if (this.delayMs <= lateMs || running < minRunsToShed) return undefined;
     return Math.random() < (this.delayMs - lateMs) / (hopelessMs - lateMs) ? this.error : undefined;
   }
