@@ -1,4 +1,4 @@
-import { type DynamicModule, Module } from '@nestjs/common';
+import { type DynamicModule, Module, type Type } from '@nestjs/common';
 import { DiscoveryModule } from '@nestjs/core';
 import { AgentController } from './api/agent.controller.js';
 import { ApprovalsController } from './api/approvals.controller.js';
@@ -26,7 +26,9 @@ import { OpenAiController } from './protocols/openai/openai.controller.js';
 export class AgentGatewayModule {
   /** Adds the gateway's routes to an application, and makes agents of its `@Agent` providers. */
   static forRoot(options: AgentGatewayOptions = {}): DynamicModule {
-    return gatewayModule(options, () =>
+    // Applications often have a `/metrics` or a `/sessions` of their own, so these are theirs until they say otherwise.
+    const { managementRoutes = false, metricsRoute = false } = options;
+    return gatewayModule({ ...options, managementRoutes, metricsRoute }, () =>
       loadSettings({ config: options.config, env: options.env, requireModel: false }),
     );
   }
@@ -37,30 +39,33 @@ export function gatewayModule(
   settings: () => Settings,
   role?: Settings['role'],
 ): DynamicModule {
-  const controllers = [
+  const serves = (wanted: boolean | undefined, ...controllers: Type[]): Type[] => (wanted === false ? [] : controllers);
+  const agentControllers = [
     AgentController,
     RunsController,
     AttachmentsController,
     ApprovalsController,
     SessionsController,
-    UserDataController,
-    StudioController,
-    InsightsController,
     AuditController,
-    WorkflowsController,
-    KnowledgeController,
-    EvaluationsController,
+    ...serves(
+      options.managementRoutes,
+      UserDataController,
+      StudioController,
+      InsightsController,
+      WorkflowsController,
+      KnowledgeController,
+      EvaluationsController,
+    ),
+    ...serves(options.protocolRoutes, OpenAiController, McpController, A2aController, AgentCardController),
   ];
   return {
     module: AgentGatewayModule,
     global: true,
     imports: [DiscoveryModule, DrainModule],
     controllers: [
-      ...(role === 'knowledge' ? [KnowledgeController] : controllers),
-      ...(options.healthRoutes === false ? [] : [HealthController, MetricsController]),
-      ...(options.protocolRoutes === false || role === 'knowledge'
-        ? []
-        : [OpenAiController, McpController, A2aController, AgentCardController]),
+      ...(role === 'knowledge' ? [KnowledgeController] : agentControllers),
+      ...serves(options.healthRoutes, HealthController),
+      ...serves(options.metricsRoute, MetricsController),
     ],
     providers: [
       { provide: optionsToken, useValue: options },

@@ -1,10 +1,12 @@
+// For an application whose own zod is older: the types of two copies do not fit each other.
+export { z } from 'zod';
 export type { Authenticate, Principal, Role } from './access/principal.js';
 export { Agent, ModelProvider, RetrieverProvider } from './agents/decorators.js';
 export type { AgentDefinition, RetrieverDefinition } from './agents/definition.js';
 export type { GatewayFileInput } from './config/settings.js';
 export { ConfigurationError, errorCodes, type ErrorName, GatewayError } from './core/errors.js';
 export type { Delta } from './core/events.js';
-export type { MetadataFilter, Passage, Search } from './core/knowledge.js';
+export type { MetadataFilter, MetadataValue, Passage, Search } from './core/knowledge.js';
 export type { Logger } from './core/logger.js';
 export type { Accepts, Attachment, Media, MediaKind, SessionMedia } from './core/media.js';
 export { type Block, callsOf, type Message, resultOf, textOf, type ToolStatus } from './core/messages.js';

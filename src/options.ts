@@ -13,8 +13,12 @@ export interface AgentGatewayOptions extends Pick<SettingsSource, 'config' | 'en
   readonly logger?: Logger;
   /** Takes the place of the gateway's own check of credentials. */
   readonly authenticate?: Authenticate;
-  /** False leaves `/health/live`, `/health/ready` and `/metrics` to your application. */
+  /** False leaves `/health/live` and `/health/ready` to your application. */
   readonly healthRoutes?: boolean;
+  /** True adds `/metrics`. */
+  readonly metricsRoute?: boolean;
+  /** True adds Studio, and the routes of knowledge, insights, evaluations, user data and the workflow editor. */
+  readonly managementRoutes?: boolean;
   /** False leaves the paths of the other protocols, such as `/v1/models` and `/mcp`, to your application. */
   readonly protocolRoutes?: boolean;
 }

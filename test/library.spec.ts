@@ -12,6 +12,7 @@ import {
   Post,
   ValidationPipe,
 } from '@nestjs/common';
+import { RouterModule } from '@nestjs/core';
 import { ExpressAdapter } from '@nestjs/platform-express';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { Test } from '@nestjs/testing';
@@ -114,7 +115,7 @@ function compile(replies: ScriptedReply[], options: AgentGatewayOptions = {}, ho
     ...options,
     env,
   });
-  return Test.createTestingModule({ ...host, imports: [gateway, SupportModule] }).compile();
+  return Test.createTestingModule({ ...host, imports: [gateway, SupportModule, ...(host.imports ?? [])] }).compile();
 }
 
 describe('without HTTP', () => {
@@ -271,6 +272,27 @@ class FailingController {
   }
 }
 
+const usualPaths = [
+  'metrics',
+  'studio',
+  'sessions',
+  'knowledge',
+  'evaluations',
+  'insights/logs',
+  'user-data/1/memories',
+];
+
+@Controller()
+class UsualController {
+  @Get(usualPaths)
+  read() {
+    return { host: 'own' };
+  }
+}
+
+@Module({ controllers: [UsualController] })
+class UsualModule {}
+
 describe.each([
   ['Fastify', () => new FastifyAdapter()],
   ['Express', () => new ExpressAdapter()],
@@ -279,11 +301,12 @@ describe.each([
     replies: ScriptedReply[],
     options?: AgentGatewayOptions,
     prepare?: (app: INestApplication) => unknown,
+    imports: ModuleMetadata['imports'] = [],
   ) {
     const module = await compile(
       replies,
       { healthRoutes: false, ...options },
-      { controllers: [HostController, FailingController] },
+      { controllers: [HostController, FailingController], imports },
     );
     const app = module.createNestApplication(adapter(), { logger: false, forceCloseConnections: true });
     prepare?.(app);
@@ -291,6 +314,26 @@ describe.each([
     await app.listen(0, '127.0.0.1');
     return new Client(await app.getUrl());
   }
+
+  it('leaves paths that applications often use to the host', async () => {
+    const client = await listen(['Hello.'], {}, undefined, [UsualModule]);
+    for (const path of usualPaths) expect([path, (await client.get(`/${path}`)).body]).toEqual([path, { host: 'own' }]);
+    expect((await client.query(hello)).data).toMatchObject(hello);
+  });
+
+  it("serves Studio, its routes and metrics when asked, under a path beside the host's own", async () => {
+    const options = { managementRoutes: true, metricsRoute: true, config: { knowledge: { policies: {} } } };
+    const router = RouterModule.register([{ path: 'ai', module: AgentGatewayModule }]);
+    const host = await listen(['Hello.'], options, undefined, [UsualModule, router]);
+    for (const path of usualPaths) {
+      expect([path, (await host.get(`/${path}`)).body]).toEqual([path, { host: 'own' }]);
+      expect([path, (await host.get(`/ai/${path}`)).status]).toEqual([path, 200]);
+    }
+    const documents = [{ id: 'returns', title: 'Returns', text: 'Returns are free.' }];
+    expect((await host.post('/ai/knowledge/policies/documents', { documents })).status).toBe(200);
+    const found = await host.post('/ai/knowledge/policies/search', { query: 'returns' });
+    expect(found.data.items).toMatchObject([{ document_id: 'returns' }]);
+  });
 
   it('takes a multipart form that the host leaves unread', async () => {
     const host = await listen(['Seen.'], {}, (app) =>

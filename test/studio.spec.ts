@@ -27,7 +27,9 @@ async function standalone(sections?: object, env?: Record<string, string>) {
 async function hosted(adapter: FastifyAdapter | ExpressAdapter) {
   const directory = temporaryDirectory();
   const options = { config: await configWith(), env: { DATA_DIR: directory.path }, logger: createLogger('silent') };
-  const module = await Test.createTestingModule({ imports: [AgentGatewayModule.forRoot(options)] }).compile();
+  const module = await Test.createTestingModule({
+    imports: [AgentGatewayModule.forRoot({ ...options, managementRoutes: true })],
+  }).compile();
   const app = module.createNestApplication(adapter, { logger: false, forceCloseConnections: true });
   cleanUps.push(directory.remove, () => app.close());
   await app.setGlobalPrefix('studio/v1').listen(0, '127.0.0.1');

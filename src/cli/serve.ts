@@ -54,7 +54,11 @@ export async function run({ values }: Invocation): Promise<number> {
   const readSettings = settingsReader(roleOf(values));
   const { settings, server } = await files.record(async () => {
     const settings = readSettings();
-    return { settings, server: await startServer(settings, { logger: createLogger(settings.logLevel) }) };
+    const logger = createLogger(settings.logLevel);
+    // Node prints a library's warning as lines of plain text, which a reader of JSON logs cannot parse.
+    process.removeAllListeners('warning');
+    process.on('warning', ({ name, message }) => logger.warn({ warning: `${name}: ${message}` }, 'process warning'));
+    return { settings, server: await startServer(settings, { logger }) };
   });
   const { logger } = server.gateway;
   const stopped = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
