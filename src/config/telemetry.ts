@@ -34,7 +34,7 @@ export function readTelemetry(env: Environment, problems: Problems): TelemetrySe
   const read = (name: string): string | undefined => variable(env, name)?.trim();
   if (read('OTEL_SDK_DISABLED')?.toLowerCase() === 'true') return { otlp: false, content: false };
   const exporter = read('OTEL_TRACES_EXPORTER')?.toLowerCase();
-  const endpoints = ['', 'TRACES_', 'METRICS_'].map((signal) => read(`OTEL_EXPORTER_OTLP_${signal}ENDPOINT`));
+  const endpoints = ['', 'TRACES_'].map((signal) => read(`OTEL_EXPORTER_OTLP_${signal}ENDPOINT`));
   const mode = check(captureSchema, read(capture), (_path, message) => problems.add(capture, message));
   return {
     otlp: exporter ? exporter !== 'none' : endpoints.some(Boolean),

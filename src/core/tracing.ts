@@ -17,6 +17,8 @@ export interface SpanScope {
   readonly sessionId: string;
   readonly runId: string;
   readonly agent: string;
+  /** Of an evaluation, its judge or a re-run. */
+  readonly rehearsal?: boolean;
 }
 
 export type Operation = Work & {

@@ -195,7 +195,7 @@ export class Trial {
   private judgeSpan(): Span {
     const { tenant, view } = this.record;
     const { run } = this.states.at(-1) ?? {};
-    const scope = { tenant, sessionId: this.sessionId, runId: run?.id ?? '', agent: judgeName };
+    const scope = { tenant, sessionId: this.sessionId, runId: run?.id ?? '', agent: judgeName, rehearsal: true };
     const { agents } = this.services.gateway;
     const agent = agents.find(view.agent);
     const tracing = agent !== undefined && [...involved(agent, agents)].every((one) => one.tracing);

@@ -87,7 +87,7 @@ export function chartsOf(buckets: readonly Bucket[], shows: (agent: string) => b
       // An agent's calls and errors are those of its runs, and its tokens those of their model calls.
       const share = kind === 'run' ? row : row.with(column.calls, 0).with(column.errors, 0);
       runs.add('all', position, share);
-      agents.add(agent, position, share);
+      agents.add(agent || '(ingestion)', position, share);
     }
   }
   const spent = activities.map((activity, at) => [`${activity}_ms`, rounded(sums.spent?.[at] ?? 0)]);

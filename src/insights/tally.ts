@@ -1,4 +1,5 @@
 import { type EndSpan, Span, type SpanOutcome, type Tracer } from '../core/tracing.js';
+import { isMeasured } from '../observability/measured.js';
 
 /** The upper bounds of a histogram's buckets. One more holds the rest. */
 export const boundsMs = [5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000];
@@ -29,6 +30,7 @@ function within<Value>(map: Map<string, Value>, key: string, make: () => Value):
   return value;
 }
 
+const rootOf = (span: Span): Span => (span.parent instanceof Span ? rootOf(span.parent) : span);
 const newMap = <Value>(): Map<string, Value> => new Map();
 const newRow = (): Row => Array<number>(column.histogram + boundsMs.length + 1).fill(0);
 const increase = (row: Row, position: number, amount = 0): void => void (row[position] = (row[position] ?? 0) + amount);
@@ -38,11 +40,7 @@ class Attempt {
   readonly spent = activities.map(() => 0);
   private readonly open = [0, 0, 0, 1];
 
-  constructor(
-    readonly tenant: string,
-    readonly agent: string,
-    private since: number,
-  ) {}
+  constructor(private since: number) {}
 
   change(activity: number, by: number, now: number): void {
     increase(this.spent, this.open.findIndex(Boolean), now - this.since);
@@ -54,35 +52,36 @@ class Attempt {
 /** Adds up spans in memory, under the agent that was asked. Tokens count only at model calls, and so only once. */
 export class Tally implements Tracer {
   private tenants = new Map<string, Map<string, Kinds>>();
-  private readonly attempts = new Map<string, Attempt>();
+  private readonly attempts = new Map<Span, Attempt>();
 
-  start({ operation, scope, parent }: Span): EndSpan {
+  start(span: Span): EndSpan {
+    if (!isMeasured(span)) return ignore;
+    const { operation } = span;
     const { kind } = operation;
-    if (kind === 'format') return ignore;
-    if (kind === 'agent') return parent instanceof Span ? ignore : this.startRun(scope);
+    const root = rootOf(span);
+    if (kind === 'agent') return span === root ? this.startRun(root) : ignore;
     const startedAt = performance.now();
-    const attempt = this.attempts.get(scope.runId);
+    const attempt = this.attempts.get(root);
     const activity = activities.indexOf(kind);
     attempt?.change(activity, 1, startedAt);
     return (outcome) => {
       const now = performance.now();
-      const owner = attempt ?? scope;
       attempt?.change(activity, -1, now);
       if (kind !== 'model')
-        return void this.count(owner, kind, kind === 'tool' ? operation.tool : '', now - startedAt, outcome);
+        return void this.count(root, kind, kind === 'tool' ? operation.tool : '', now - startedAt, outcome);
       const { usage, firstTokenMs } = outcome;
-      const row = this.count(owner, operation.task ? 'embedding' : kind, operation.model, now - startedAt, outcome);
+      const row = this.count(root, operation.task ? 'embedding' : kind, operation.model, now - startedAt, outcome);
       increase(row, column.input, usage?.inputTokens);
       increase(row, column.output, usage?.outputTokens);
       increase(row, column.cost, usage?.cost);
-      if (firstTokenMs !== undefined) this.count(owner, 'first_token', '', firstTokenMs, {});
+      if (firstTokenMs !== undefined) this.count(root, 'first_token', '', firstTokenMs, {});
     };
   }
 
   /** By tenant, how many runs are under way. */
   running(): [tenant: string, count: number][] {
     const counts = new Map<string, number>();
-    for (const { tenant } of this.attempts.values()) counts.set(tenant, (counts.get(tenant) ?? 0) + 1);
+    for (const { scope } of this.attempts.keys()) counts.set(scope.tenant, (counts.get(scope.tenant) ?? 0) + 1);
     return [...counts];
   }
 
@@ -99,24 +98,24 @@ export class Tally implements Tracer {
     }
   }
 
-  private startRun({ tenant, agent, runId }: Span['scope']): EndSpan {
+  private startRun(root: Span): EndSpan {
     const startedAt = performance.now();
-    const attempt = new Attempt(tenant, agent, startedAt);
-    this.attempts.set(runId, attempt);
+    const attempt = new Attempt(startedAt);
+    this.attempts.set(root, attempt);
     return (outcome) => {
       const now = performance.now();
-      if (this.attempts.get(runId) === attempt) this.attempts.delete(runId);
+      this.attempts.delete(root);
       attempt.change(other, 0, now);
-      addRow(this.row(attempt, 'spent', ''), attempt.spent);
+      addRow(this.row(root, 'spent', ''), attempt.spent);
       // A run that waits, or was handed over, is counted when a later attempt ends it.
       const { status } = outcome;
       if (status === 'completed' || status === 'failed' || status === 'cancelled')
-        this.count(attempt, 'run', '', now - startedAt, outcome);
+        this.count(root, 'run', '', now - startedAt, outcome);
     };
   }
 
-  private count(owner: Pick<Attempt, 'tenant' | 'agent'>, kind: Kind, name: string, ms: number, end: SpanOutcome): Row {
-    const row = this.row(owner, kind, name);
+  private count(root: Span, kind: Kind, name: string, ms: number, end: SpanOutcome): Row {
+    const row = this.row(root, kind, name);
     let bucket = 0;
     while (ms > (boundsMs[bucket] ?? Infinity)) bucket++;
     increase(row, column.calls, 1);
@@ -126,7 +125,7 @@ export class Tally implements Tracer {
     return row;
   }
 
-  private row({ tenant, agent }: Pick<Attempt, 'tenant' | 'agent'>, kind: Kind, name: string): Row {
+  private row({ scope: { tenant, agent } }: Span, kind: Kind, name: string): Row {
     const agents = within(this.tenants, tenant, newMap<Kinds>);
     const kinds = within(agents, agent, newMap<Map<string, Row>>);
     return within(within(kinds, kind, newMap<Row>), name, newRow);

@@ -32,6 +32,7 @@ export function spanAttributes({ operation, scope }: Span, outcome: SpanOutcome)
       attributes['gen_ai.agent.name'] = scope.agent;
       attributes['agent_gateway.tenant'] = scope.tenant;
       attributes['agent_gateway.run.id'] = scope.runId;
+      if (scope.rehearsal) attributes['agent_gateway.rehearsal'] = true;
       if (status) attributes['agent_gateway.status'] = status;
       break;
     case 'model':

@@ -4,6 +4,7 @@ import { type EndSpan, Span, type SpanOutcome, type Tracer } from '../core/traci
 import type { Vitals } from '../resilience/vitals.js';
 import { type DestinationName, destinationNames } from './destination.js';
 import { gaugesOf } from './gauges.js';
+import { isMeasured } from './measured.js';
 
 export const maxToolLabels = 500;
 const prefix = 'agent_gateway_';
@@ -41,7 +42,7 @@ export class Metrics implements Tracer {
   }
 
   start(span: Span): EndSpan {
-    if (span.operation.kind === 'format') return ignore;
+    if (!isMeasured(span)) return ignore;
     const started = performance.now();
     return (outcome) => this.record(span, outcome, (performance.now() - started) / 1000);
   }

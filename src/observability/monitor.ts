@@ -33,6 +33,7 @@ export function startMonitor(directory: string, keepMs: number, onDropped: OnDro
           session_id: scope.sessionId,
           user_id: scope.userId,
           agent: scope.agent,
+          rehearsal: scope.rehearsal,
           status,
           error,
           input_tokens: usage?.inputTokens,

@@ -14,10 +14,10 @@ function setVariables(variables: Record<string, string>) {
   return variables;
 }
 
-async function exported(question: string, { env = {}, ...options }: any = {}) {
+async function exported(question: string, { env = {}, headers = {}, ...options }: any = {}) {
   const langfuse = closedLater(await startCollector('http/protobuf'));
-  const { ask, gateway } = await openShop({ env: { ...keys, LANGFUSE_HOST: `${langfuse.url}/`, ...env }, ...options });
-  await ask(question, { user_id: 'ann', session_id: 's1' });
+  const { gateway } = await openShop({ env: { ...keys, LANGFUSE_HOST: `${langfuse.url}/`, ...env }, ...options });
+  await gateway.with(headers).query({ content: question, user_id: 'ann', session_id: 's1' });
   await gateway.close();
   await until(() => langfuse.spans.length);
   const attributesOf = (name: string) => langfuse.spans.findLast((span) => span.name === name)!.attributes as any;
@@ -49,6 +49,13 @@ describe('Langfuse', () => {
     expect(collector.requests[0]!.headers.authorization).toBeUndefined();
   });
 
+  it("takes a run for the root of its trace, since it is not sent the caller's span", async () => {
+    const traceparent = `00-${'1'.repeat(32)}-${'2'.repeat(16)}-01`;
+    const { spans } = await exported('clerk', { headers: { traceparent } });
+    for (const flag of ['langfuse.internal.as_root', 'langfuse.internal.is_app_root'])
+      expect(spans.filter(({ attributes }) => attributes[flag])).toMatchObject([{ name: 'invoke_agent orders' }]);
+  });
+
   it.each([
     [keys, /LANGFUSE_HOST.*address/],
     [{ LANGFUSE_BASE_URL: 'http://localhost:3000', LANGFUSE_PUBLIC_KEY: 'pk' }, /LANGFUSE_SECRET_KEY.*needs both/],
@@ -65,6 +72,11 @@ describe('Langfuse', () => {
     for (let turn = 0; turn < 3; turn++) expect((await ask('lookup')).status).toBe(200);
     expect(await metric('telemetry_dropped_total{destination="langfuse"}')).toBeGreaterThanOrEqual(4);
   });
+});
+
+it('exports no span for an address that is only meant for metrics', () => {
+  const env = { OTEL_EXPORTER_OTLP_METRICS_ENDPOINT: 'http://localhost:4318/v1/metrics' };
+  expect(loadSettings({ env, config: {}, requireModel: false }).telemetry.otlp).toBe(false);
 });
 
 describe('captured content', () => {

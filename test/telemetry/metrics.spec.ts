@@ -1,4 +1,6 @@
 import { Span } from '../../src/core/tracing.js';
+import { chartsOf } from '../../src/insights/overview.js';
+import { Tally } from '../../src/insights/tally.js';
 import { maxToolLabels, Metrics } from '../../src/observability/metrics.js';
 import { readTraceContext } from '../../src/observability/trace-context.js';
 import { Gate } from '../support/backend.js';
@@ -92,6 +94,22 @@ describe('/metrics', () => {
     );
     expect(counts).toHaveLength(maxToolLabels + 1);
     expect(counts?.at(-1)).toMatch(/tool="\(other\)".* 2$/);
+  });
+
+  it('counts the tokens that caption a document, and no search for it', async () => {
+    const [metrics, tally] = [new Metrics(), new Tally()];
+    const scope = { tenant: 't', sessionId: '', runId: '', agent: '' };
+    for (const tracer of [metrics, tally]) {
+      const reading = new Span(tracer, scope, { kind: 'retrieval', base: 'policies' }, readTraceContext('', ''));
+      reading.child({ kind: 'model', model: 'eye', provider: 'p' }).end({ usage: { inputTokens: 7, outputTokens: 1 } });
+      reading.end({});
+    }
+    const text = await metrics.read({ breakers: [], queues: [], runningRuns: 0 });
+    expect(text).toContain('model="eye",direction="input"} 7');
+    expect(text).not.toContain('base="policies"');
+    const { agents, latencies } = chartsOf([{ start: 0, rows: new Map(tally.take()).get('t')! }], () => true);
+    expect(agents).toMatchObject([{ name: '(ingestion)', total: { input_tokens: 7 } }]);
+    expect(latencies.at(-1)).toMatchObject({ kind: 'retrieval', count: 0 });
   });
 
   it('needs the metrics or the admin role, unless it is made public', async () => {

@@ -48,9 +48,9 @@ export class Execution {
     token: string,
     private readonly attendance?: Attendance,
   ) {
-    const { tenant, userId, id: sessionId } = session.record;
+    const { tenant, userId, id: sessionId, rehearsal } = session.record;
     const state = stateOf(session, run);
-    const scope = { tenant, userId, sessionId, runId: run.id, agent: run.agent };
+    const scope = { tenant, userId, sessionId, runId: run.id, agent: run.agent, rehearsal };
     const tracing = services.current().agents.find(run.agent)?.tracing ?? false;
     this.span = new Span(services.tracer, scope, { kind: 'agent', tracing }, attendance?.trace ?? run.trace);
     this.tenure = new Tenure(services.sessions, session, token, this);

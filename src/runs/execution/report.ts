@@ -15,7 +15,7 @@ export interface Report {
 
 /** Ends the run's span and writes its log line. */
 export function report(logger: Logger, span: Span, { run, entries, error, durationMs }: Report): void {
-  const { tenant, sessionId, runId, agent } = span.scope;
+  const { tenant, sessionId, runId, agent, rehearsal } = span.scope;
   const status = run?.status ?? 'abandoned';
   const usage = usageOf(entries);
   const degraded = run?.degraded ?? ((status === 'completed' && fellShort(entries)) || undefined);
@@ -34,6 +34,7 @@ export function report(logger: Logger, span: Span, { run, entries, error, durati
     tenant,
     session_id: sessionId,
     agent,
+    rehearsal,
     status,
     duration_ms: durationMs,
     model_calls: entries.filter((entry) => 'usage' in entry && entry.usage.inputTokens + entry.usage.outputTokens > 0)
