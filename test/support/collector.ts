@@ -42,7 +42,8 @@ function fieldsOf(bytes: Buffer): any[][] {
 }
 
 function protobufValue(bytes: Buffer): unknown {
-  const [, [text], , [integer], [double], [array]] = fieldsOf(bytes) as any;
+  const [, [text], [flag], [integer], [double], [array]] = fieldsOf(bytes) as any;
+  if (flag !== undefined) return flag === 1;
   return text?.toString() ?? integer ?? double?.readDoubleLE() ?? fieldsOf(array)[1]!.map(protobufValue);
 }
 
