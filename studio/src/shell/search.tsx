@@ -8,11 +8,11 @@ import { Empty, Loaded, runPath, sessionPath, traceIdIn, useView } from '../ui';
 const runIdIn = (text: string) => /\b[0-9a-f]{36}\b/i.exec(text)?.[0].toLowerCase();
 
 async function runsOf(query: { trace_id: string } | { session_id: string }) {
-  return (await dataOf(api.GET('/runs', { params: { query: { ...query, limit: 2 } } }))).items;
+  return (await dataOf(api.GET('/runs', { params: { query: { ...query, limit: 2, masked: true } } }))).items;
 }
 
 async function runExists(id: string): Promise<boolean> {
-  return api.GET('/runs/{id}', { params: { path: { id } } }).then(
+  return api.GET('/runs/{id}/timeline', { params: { path: { id } } }).then(
     () => true,
     (error: unknown) => {
       if (error instanceof ApiError && error.status < 500) return false;

@@ -2,6 +2,7 @@ import { useMutation } from '@tanstack/react-query';
 import { History, RotateCw, Square } from 'lucide-react';
 import { Link, useParams } from 'react-router';
 import { api, type Schemas } from '../../api/client';
+import { useMe } from '../../api/me';
 import {
   Attachments,
   Badge,
@@ -156,6 +157,8 @@ export function RunPage() {
     onSettled: () => timeline.refetch(),
   });
   const run = timeline.data?.run;
+  const fixedUser = useMe().data?.user_id;
+  const anothers = Boolean(fixedUser) && fixedUser !== run?.user_id;
   const actions = run && (
     <>
       <Link className="button" to={sessionPath(run.session_id, { view: 'replay', run: id })}>
@@ -166,6 +169,8 @@ export function RunPage() {
           variant="danger"
           icon={Square}
           busy={cancel.isPending}
+          disabled={anothers}
+          title={anothers ? "Cancelling another user's run needs an API key" : undefined}
           onClick={() => confirm('Cancel this run?') && cancel.mutate()}
         >
           Cancel run
