@@ -14,7 +14,12 @@ groups:
         annotations: { summary: '{{ $labels.instance }} cannot reach its store, and answers 503.' }
 
       - alert: WriteOfUnknownOutcome
-        expr: sum(increase(agent_gateway_unknown_writes_total[15m])) > 0
+        # A replica that recovers a run as it starts has counted the write before its first scrape.
+        expr: >-
+          sum(
+            increase(agent_gateway_unknown_writes_total[15m]) > 0
+            or agent_gateway_unknown_writes_total and on (job, instance) time() - process_start_time_seconds < 15 * 60
+          ) > 0
         labels: { severity: page }
         annotations:
           summary: A write may or may not have taken effect. Search the logs for unknown_writes, and ask its backend.

@@ -9,15 +9,46 @@ import { freePort } from '../support/redis.js';
 import { closedLater, openShop } from '../telemetry/shop.js';
 
 const deployed = (path: string) => readFileSync(new URL(`../../deploy/${path}`, import.meta.url), 'utf8');
+const unknownWrite = 'WriteOfUnknownOutcome';
 
 describeWith('prometheus', 'promtool')('a real Prometheus', () => {
-  it('answers every query of the dashboard, and raises each alert for its cause', async () => {
-    const folder = temporaryDirectory();
+  let folder: ReturnType<typeof temporaryDirectory>;
+  const file = (name: string, text: string) => (writeFileSync(join(folder.path, name), text), join(folder.path, name));
+  beforeEach(() => {
+    folder = temporaryDirectory();
     closedLater({ close: folder.remove });
-    const file = (name: string, text: string) => (
-      writeFileSync(join(folder.path, name), text),
-      join(folder.path, name)
-    );
+    file('alerts.yml', deployed('prometheus/alerts.yml'));
+  });
+
+  it.each([
+    [
+      'a write that a new replica counted before its first scrape',
+      { writes: '1x30', started: '0x30' },
+      5,
+      unknownWrite,
+    ],
+    ['a write that a restarted replica counted so', { writes: '1x30', started: '0x19 1200x10' }, 25, unknownWrite],
+    ['a write of an older replica', { writes: '0x19 1x10', started: '0x30' }, 25, unknownWrite],
+    ['a lost store', { writes: '0x30', started: '0x30', store: '0x30' }, 5, 'StoreUnreachable'],
+    ['nothing, once a write is old', { writes: '1x30', started: '0x30' }, 25, undefined],
+    ['nothing, when a replica only starts', { writes: '0x30', started: '0x30' }, 5, undefined],
+  ])('pages for %s', (_, { writes, started, store = '1x30' }: any, minute, alert) => {
+    const input_series = Object.entries({
+      agent_gateway_unknown_writes_total: writes,
+      process_start_time_seconds: started,
+      agent_gateway_store_up: store,
+    }).map(([name, values]) => ({ series: `${name}{job="gateway",instance="one"}`, values }));
+    const check = {
+      expr: 'count by (alertname) (ALERTS{alertstate="firing"})',
+      eval_time: `${minute}m`,
+      exp_samples: alert ? [{ labels: `{alertname="${alert}"}`, value: 1 }] : [],
+    };
+    const tests = { rule_files: ['alerts.yml'], tests: [{ interval: '1m', input_series, promql_expr_test: [check] }] };
+    const run = spawnSync('promtool', ['test', 'rules', file('tests.yml', stringify(tests))], { encoding: 'utf8' });
+    expect([run.status, run.stderr]).toEqual([0, '']);
+  });
+
+  it('answers every query of the dashboard, and raises each alert for its cause', async () => {
     const { gateway, upstream, scrape } = await openShop({
       env: { GATEWAY_API_KEY: 'key' },
       agents: { orders: { knowledge: ['policies'] } },
@@ -28,10 +59,10 @@ describeWith('prometheus', 'promtool')('a real Prometheus', () => {
     const ask = (content: string) => client.call('POST', '/agent/query', { content });
 
     const config = parse(deployed('prometheus/prometheus.yml'));
-    config.global = { scrape_interval: '250ms', evaluation_interval: '250ms' };
-    config.scrape_configs[0].authorization.credentials_file = file('key', 'key');
+    // The interval is also the time that a scrape may take.
+    config.global = { scrape_interval: '1s', evaluation_interval: '250ms' };
+    config.scrape_configs[0].authorization.credentials_file = file('key', 'wrong');
     config.scrape_configs[0].static_configs[0].targets = [new URL(gateway.url).host];
-    file('alerts.yml', deployed('prometheus/alerts.yml'));
     const address = `127.0.0.1:${await freePort()}`;
     closedLater(
       startProgram('prometheus', [
@@ -47,15 +78,17 @@ describeWith('prometheus', 'promtool')('a real Prometheus', () => {
     };
     const raised = async (): Promise<string[]> =>
       (await api('alerts')).alerts.map(({ labels }: any) => labels.alertname);
-    // Prometheus takes five seconds to find its targets.
     await until(async () => (await raised().catch((): string[] => [])).includes('GatewayDown'));
+    file('key', 'key');
     await until(async () => (await raised()).length === 0);
 
     const { panels } = JSON.parse(deployed('grafana/dashboard.json'));
     let unanswered: string[] = panels.flatMap(({ targets }: any) => targets.map(({ expr }: any) => expr));
     await until(async () => {
       for (const question of ['lookup', 'pay', 'refund', 'search_knowledge', 'fail']) await ask(question);
-      await (await client.stream('/agent/stream', { content: 'hello' })).done;
+      await (
+        await client.stream('/agent/stream', { content: 'hello' })
+      ).done;
       const answered = await Promise.all(unanswered.map(hasValue));
       return (unanswered = unanswered.filter((_, index) => !answered[index])).length === 0;
     }).catch(() => undefined);
@@ -68,11 +101,13 @@ describeWith('prometheus', 'promtool')('a real Prometheus', () => {
     await until(async () => (await raised()).includes('ModelQueueing'));
     release();
     await Promise.all(asked);
-    await until(async () => (await raised()).includes('BreakerOpen'));
-    expect(await raised()).toEqual(
-      expect.arrayContaining(['WriteOfUnknownOutcome', 'RunsFailing', 'ApprovalsWaiting', 'TelemetryDropped']),
-    );
-    expect(await hasValue('agent_gateway_store_up == 1')).toBe(true);
+    let silent = ['BreakerOpen', unknownWrite, 'RunsFailing', 'ApprovalsWaiting', 'TelemetryDropped'];
+    await until(async () => {
+      const now = await raised();
+      return (silent = silent.filter((name) => !now.includes(name))).length === 0;
+    }).catch(() => undefined);
+    expect(silent).toEqual([]);
+    await until(() => hasValue('process_start_time_seconds and on (job, instance) agent_gateway_store_up == 1'));
 
     const own = (await scrape('key')).split('\n').filter((line) => line.includes('agent_gateway_'));
     const lint = spawnSync('promtool', ['check', 'metrics'], { input: `${own.join('\n')}\n`, encoding: 'utf8' });
