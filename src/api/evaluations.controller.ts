@@ -1,5 +1,5 @@
 import { Delete, Get, Param, Post } from '@nestjs/common';
-import { ApiBody, ApiHeader, ApiResponse } from '@nestjs/swagger';
+import { ApiHeader, ApiResponse } from '@nestjs/swagger';
 import { requireRole } from '../access/principal.js';
 import { GatewayError } from '../core/errors.js';
 import type { EvaluationRequest } from '../evaluation/plan.js';
@@ -14,7 +14,7 @@ import { Roles } from './http/access.guard.js';
 import { Exchange, Http } from './http/exchange.js';
 import { MediaBody } from './http/media-body.js';
 import { ValidQuery } from './http/validation.pipe.js';
-import { GuardedController, Replies } from './routes.js';
+import { GuardedController, Replies, Takes } from './routes.js';
 
 const evaluation = envelopeOf('EvaluationEnvelope', EvaluationDto);
 
@@ -32,7 +32,7 @@ export class EvaluationsController {
 
   @Post('evaluations')
   @Roles('admin')
-  @ApiBody({ type: EvaluationRequestDto })
+  @Takes(EvaluationRequestDto, { cases: [{ input: 'Where is order 12345?', expected_output: 'shipped' }] })
   @ApiHeader({ name: 'Idempotency-Key', required: false, description: 'The same for a request and all its retries.' })
   @ApiResponse({ status: 202, type: evaluation, description: 'It runs in the background.' })
   @Replies('Start an evaluation', evaluation)

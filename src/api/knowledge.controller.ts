@@ -1,5 +1,5 @@
 import { applyDecorators, Delete, Get, Param, Post, Put, type Type } from '@nestjs/common';
-import { ApiBody, ApiExtraModels, ApiOperation, ApiResponse, getSchemaPath } from '@nestjs/swagger';
+import { ApiExtraModels, ApiOperation, ApiResponse, getSchemaPath } from '@nestjs/swagger';
 import { GatewayError } from '../core/errors.js';
 import { AgentGateway } from '../gateway.js';
 import { type SearchView, searchView } from '../knowledge/search-view.js';
@@ -30,13 +30,14 @@ import { DocumentsBody, type ReadDocuments } from './http/documents-body.js';
 import { Exchange, Http } from './http/exchange.js';
 import { ValidBody, ValidQuery } from './http/validation.pipe.js';
 import { KnowledgeAccess } from './knowledge-access.js';
-import { GuardedController, Replies } from './routes.js';
+import { GuardedController, Replies, Takes } from './routes.js';
 
 const auditedIds = 100;
+const exampleText = 'A refund takes a week.';
 
-function TakesDocuments(summary: string, json: Type, reply: Type): MethodDecorator {
+function TakesDocuments(summary: string, json: Type, value: object, reply: Type): MethodDecorator {
   // With a form as a second kind of content, openapi-generator writes a Java client that does not compile.
-  const content = { 'application/json': { schema: { $ref: getSchemaPath(json) } } };
+  const content = { 'application/json': { schema: { $ref: getSchemaPath(json) }, examples: { example: { value } } } };
   const description = 'Files go as multipart/form-data, with the fields of DocumentUpload.';
   return applyDecorators(
     Replies(summary, reply),
@@ -70,7 +71,7 @@ export class KnowledgeController {
   }
 
   @Post('knowledge/:name/search')
-  @ApiBody({ type: SearchDto })
+  @Takes(SearchDto, { query: 'How long does a refund take?' })
   @Roles('invoke', 'admin')
   @Replies('Find the passages that answer a query', envelopes.search)
   async searchKnowledge(
@@ -84,7 +85,12 @@ export class KnowledgeController {
 
   @Post('knowledge/:name/documents')
   @Roles('admin')
-  @TakesDocuments('Add or replace documents, as files or as text', DocumentsDto, envelopes.documents)
+  @TakesDocuments(
+    'Add or replace documents, as files or as text',
+    DocumentsDto,
+    { documents: [{ id: 'example', text: exampleText }] },
+    envelopes.documents,
+  )
   async addDocuments(
     @Http() exchange: Exchange,
     @Param('name') name: string,
@@ -96,7 +102,7 @@ export class KnowledgeController {
 
   @Put('knowledge/:name/documents/:id')
   @Roles('admin')
-  @TakesDocuments('Add or replace one document', TextDocumentDto, envelopes.document)
+  @TakesDocuments('Add or replace one document', TextDocumentDto, { text: exampleText }, envelopes.document)
   async putDocument(
     @Http() exchange: Exchange,
     @Param('name') name: string,
@@ -147,7 +153,7 @@ export class KnowledgeController {
   }
 
   @Post('knowledge/:name/delete')
-  @ApiBody({ type: DeleteDocumentsDto })
+  @Takes(DeleteDocumentsDto, { ids: ['example'] })
   @Roles('admin')
   @Replies('Delete documents by their ids or their metadata, or all', envelopes.count)
   async deleteDocuments(

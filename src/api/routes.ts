@@ -8,7 +8,15 @@ import {
   UseGuards,
   UseInterceptors,
 } from '@nestjs/common';
-import { ApiBearerAuth, ApiExcludeController, ApiHeader, ApiOperation, ApiResponse, ApiTags } from '@nestjs/swagger';
+import {
+  ApiBearerAuth,
+  ApiBody,
+  ApiExcludeController,
+  ApiHeader,
+  ApiOperation,
+  ApiResponse,
+  ApiTags,
+} from '@nestjs/swagger';
 import { replyOf } from '../runs/asking/run-error.js';
 import type { RunState } from '../runs/session/session.js';
 import type { RunView } from '../runs/views/run.js';
@@ -40,6 +48,11 @@ export function ProtocolController(filter: Type<ErrorFilter>): ClassDecorator {
 /** Nest leaves the reply alone when a handler takes it as a parameter. This adds one, after the handler's own. */
 export const SendsItsOwnReply: MethodDecorator = (target, name, { value }) =>
   Res()(target, name, (value as () => void).length);
+
+/** Without an example, Swagger UI's "Try it out" sends every field, each with a made-up value. */
+export function Takes(type: Type, example: object): MethodDecorator {
+  return ApiBody({ type, examples: { example: { value: example } } });
+}
 
 function Documented(summary: string): MethodDecorator {
   const description = 'An error. `data` holds the run, if there is one.';

@@ -1,5 +1,4 @@
 import { Get, Post } from '@nestjs/common';
-import { ApiBody } from '@nestjs/swagger';
 import { mayUse } from '../access/principal.js';
 import { type CheckView, checkWorkflow } from '../agents/editing/trial.js';
 import { type PartView, partViews, type WorkflowView, workflowViews } from '../agents/editing/views.js';
@@ -10,7 +9,7 @@ import { EditDto, workflowEnvelopes } from './dto/workflows.js';
 import { Roles } from './http/access.guard.js';
 import { Exchange, Http } from './http/exchange.js';
 import { ValidBody } from './http/validation.pipe.js';
-import { GuardedController, Replies } from './routes.js';
+import { GuardedController, Replies, Takes } from './routes.js';
 
 /** The parts and the check's hints name every agent and tool. */
 function requireAllAgents(exchange: Exchange): void {
@@ -40,7 +39,7 @@ export class WorkflowsController {
 
   @Post('agents/workflows/check')
   @Roles('admin')
-  @ApiBody({ type: EditDto })
+  @Takes(EditDto, { name: 'twice', definition: { pipeline: ['assistant', 'assistant'] } })
   @Replies('Check a workflow as start-up would, and write it as YAML. Changes nothing', workflowEnvelopes.check)
   checkWorkflow(@Http() exchange: Exchange, @ValidBody(EditDto) body: EditDto): Promise<CheckView> {
     requireAllAgents(exchange);

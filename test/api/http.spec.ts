@@ -408,7 +408,7 @@ describe('the OpenAPI document', () => {
   });
 
   it('has only shapes that Java generators and Feign can use', () => {
-    expect(JSON.stringify(document)).not.toMatch(/"(oneOf|anyOf|allOf|enum)":/);
+    expect(JSON.stringify(document).match(/.{0,200}"(oneOf|anyOf|allOf|enum)":.{0,80}/)).toBeNull();
     expect(
       operations.filter(({ method, requestBody }) => method === 'patch' || (method === 'get' && requestBody)),
     ).toEqual([]);

@@ -1,27 +1,23 @@
 import { ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
-import { Allow, IsArray, IsBoolean, IsIn, IsString } from 'class-validator';
+import { Allow, IsArray, IsIn, IsString } from 'class-validator';
 import { limits } from '../../evaluation/limits.js';
 import { type Matcher, matchers } from '../../evaluation/views.js';
 import type { AttachmentSource } from '../../media/sources.js';
 import { readAttachments } from './attachments.js';
+import { OptionalText } from './fields.js';
 import { PageQueryDto, UserQueryDto } from './requests.js';
-import { Convert, IsId, IsWithin } from './rules.js';
-
-const Name = (description: string): PropertyDecorator => ApiPropertyOptional({ type: String, description });
-
-/** Forms and query strings hold only text. */
-const flagOf = (value: unknown): unknown => (value === 'true' || value === 'false' ? value === 'true' : value);
+import { Convert, IsId, IsWithin, Switch } from './rules.js';
 
 @ApiSchema({
   name: 'EvaluationRequest',
   description: 'Give cases or text, or send these fields as multipart/form-data with the file of cases.',
 })
 export class EvaluationRequestDto {
-  @Name('The first one when absent.')
+  @OptionalText('The first one when absent.')
   @IsId()
   agent?: string;
 
-  @Name("A label. An uploaded file's name when absent.")
+  @OptionalText("A label. An uploaded file's name when absent.")
   @IsId()
   name?: string;
 
@@ -35,7 +31,7 @@ export class EvaluationRequestDto {
   @IsArray()
   cases?: unknown[];
 
-  @Name('The text of a JSON, JSON Lines or CSV file of cases.')
+  @OptionalText('The text of a JSON, JSON Lines or CSV file of cases.')
   @IsString()
   text?: string;
 
@@ -44,17 +40,15 @@ export class EvaluationRequestDto {
   @Allow()
   attachments?: AttachmentSource[];
 
-  @Name('`auto` (the default), `exact`, `contains` or `judge`.')
+  @OptionalText('`auto` (the default), `exact`, `contains` or `judge`.')
   @IsIn(matchers)
   match?: Matcher;
 
-  @Name('The name of the model that judges. Without one there is no hallucination rate.')
+  @OptionalText('The name of the model that judges. Without one there is no hallucination rate.')
   @IsId()
   judge?: string;
 
-  @ApiPropertyOptional({ type: Boolean, description: 'Really run write tools that have no canned result.' })
-  @Convert(flagOf)
-  @IsBoolean()
+  @Switch('Really run write tools that have no canned result.')
   run_writes?: boolean;
 
   @ApiPropertyOptional({ type: 'integer', minimum: 1, maximum: limits.concurrency, default: limits.defaultConcurrency })
@@ -62,20 +56,18 @@ export class EvaluationRequestDto {
   @IsWithin(1, limits.concurrency, true)
   concurrency?: number;
 
-  @Name('The user of cases that name none.')
+  @OptionalText('The user of cases that name none.')
   @IsId()
   user_id?: string;
 }
 
 export class CasesQueryDto extends PageQueryDto {
-  @Name('`passed` or `failed`.')
+  @OptionalText('`passed` or `failed`.')
   @IsIn(['passed', 'failed'])
   status?: 'passed' | 'failed';
 }
 
 export class RerunQueryDto extends UserQueryDto {
-  @ApiPropertyOptional({ type: Boolean, description: 'Really run read tools for calls that have no recording.' })
-  @Convert(flagOf)
-  @IsBoolean()
+  @Switch('Really run read tools for calls that have no recording.')
   live_reads?: boolean;
 }

@@ -12,6 +12,10 @@ export const Flag: Field = (description) => ApiProperty({ type: Boolean, descrip
 export const OptionalText: Field = (description) => ApiPropertyOptional({ type: String, description });
 export const AmountOrNull: Field = (description) => ApiPropertyOptional({ type: Number, nullable: true, description });
 export const TextOrNull: Field = (description) => ApiPropertyOptional({ type: String, nullable: true, description });
+export const TimeOrNull: Field = (description) =>
+  ApiPropertyOptional({ type: String, format: 'date-time', nullable: true, description });
+export const CountOrNull: Field = (description) =>
+  ApiPropertyOptional({ type: 'integer', nullable: true, description });
 export const FreeForm: Field = (description) =>
   ApiProperty({ type: 'object', additionalProperties: true, description });
 

@@ -8,15 +8,13 @@ import type { DocumentStatus } from '../../knowledge/index/index.js';
 import { limits } from '../../knowledge/service.js';
 import { maxDepth, metadataRule, type Rule as ValueRule } from '../../runs/asking/query-rules.js';
 import { PageQueryDto, UserQueryDto } from './requests.js';
-import { Convert, IsWithin, Rule } from './rules.js';
+import { Convert, digitsOf, IsWithin, Rule, Switch } from './rules.js';
 
 export const documentStatuses = ['queued', 'processing', 'ready', 'failed'] as const;
 const maxFilterValues = 1000;
 const maxLabelLength = 2000;
 
 const isLine = (value: unknown): value is string => typeof value === 'string' && !/[\p{Cc}\p{Cs}]/u.test(value);
-const digits = (value: unknown): unknown =>
-  typeof value === 'bigint' || Number.isSafeInteger(value) ? String(value) : value;
 
 /** Metadata and filters keep an integer beyond 2^53 as the text of its digits. Deeper nesting is refused later. */
 function exact(value: unknown, depth = 0): unknown {
@@ -38,8 +36,11 @@ const labelRule: ValueRule = (value) =>
     : `must be text of at most ${maxLabelLength} characters`;
 
 const filterRule: ValueRule = (filter) => {
-  const values = isObject(filter) ? Object.values(filter).flat() : [undefined];
-  return values.length <= maxFilterValues && values.every((one) => /^(string|number|boolean)$/.test(typeof one))
+  // Each field costs a query of the index, also one whose list is empty.
+  const fields = isObject(filter) ? Object.values(filter) : [undefined];
+  const values = fields.flat();
+  return Math.max(fields.length, values.length) <= maxFilterValues &&
+    values.every((one) => /^(string|number|boolean)$/.test(typeof one))
     ? undefined
     : `must give each field a text, a number, true or false, or a list of them; ${maxFilterValues} values at most`;
 };
@@ -60,7 +61,7 @@ const Filter = (): PropertyDecorator =>
 
 class DescriptionDto {
   @ApiPropertyOptional({ type: String, description: "The same id replaces. Absent: the file's name, or a digest." })
-  @Convert(digits)
+  @Convert(digitsOf)
   @Rule('isDocumentId', documentIdRule)
   id?: string;
 
@@ -101,9 +102,7 @@ export class UploadDto extends DescriptionDto {
 }
 
 export class AddQueryDto extends UserQueryDto {
-  @ApiPropertyOptional({ type: Boolean, description: 'Answer 202 once the documents are stored and queued.' })
-  @Convert((value) => ({ true: true, false: false })[String(value).toLowerCase()] ?? value)
-  @IsBoolean()
+  @Switch('Answer 202 once the documents are stored and queued.')
   async?: boolean;
 }
 
@@ -138,7 +137,7 @@ export class SearchDto extends UserQueryDto {
 @ApiSchema({ name: 'DeleteDocumentsRequest', description: 'Give ids, a filter, both, or all: true.' })
 export class DeleteDocumentsDto extends UserQueryDto {
   @ApiPropertyOptional({ type: [String], maxItems: limits.documents })
-  @Convert((value) => (Array.isArray(value) ? value.map(digits) : value))
+  @Convert((value) => (Array.isArray(value) ? value.map(digitsOf) : value))
   @Rule('isIds', (value) =>
     Array.isArray(value) && value.length <= limits.documents && !value.some(documentIdRule)
       ? undefined

@@ -1,9 +1,7 @@
 import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
 import type { SyncView } from '../../knowledge/sources/view.js';
 import { envelopeOf } from './envelopes.js';
-
-const Count = (description?: string): PropertyDecorator => ApiProperty({ type: 'integer', description });
-const Time = (): PropertyDecorator => ApiPropertyOptional({ type: String, format: 'date-time', nullable: true });
+import { Count, TimeOrNull } from './fields.js';
 
 @ApiSchema({ name: 'SyncFailure' })
 class FailureDto {
@@ -24,8 +22,8 @@ class SyncDto implements SyncView {
   @Count('Hidden, or of another type.') skipped!: number;
   @Count('Could not be queued.') failed!: number;
   @ApiProperty({ type: [FailureDto], description: 'The first 1000.' }) failures!: FailureDto[];
-  @Time() started_at!: string | null;
-  @Time() finished_at!: string | null;
+  @TimeOrNull() started_at!: string | null;
+  @TimeOrNull() finished_at!: string | null;
 }
 
 export const syncEnvelope = envelopeOf('SyncEnvelope', SyncDto);

@@ -4,14 +4,10 @@ import type { SessionStateView } from '../../runs/views/reader.js';
 import type { MessageView } from '../../runs/views/transcript.js';
 import type { PauseView, RunView, ToolCallView } from '../../runs/views/run.js';
 import { AttachmentDto } from './attachments.js';
+import { Text, TextOrNull, Time, TimeOrNull } from './fields.js';
 import { SourceDto } from './sources.js';
 
 // These classes only describe replies for the OpenAPI document. Open sets are strings, so that old clients keep working.
-const Text = (description?: string): PropertyDecorator => ApiProperty({ type: String, description });
-const TextOrNull = (description?: string): PropertyDecorator =>
-  ApiPropertyOptional({ type: String, nullable: true, description });
-const Time = (): PropertyDecorator => ApiProperty({ type: String, format: 'date-time' });
-const TimeOrNull = (): PropertyDecorator => ApiPropertyOptional({ type: String, format: 'date-time', nullable: true });
 const freeForm = { type: 'object', additionalProperties: true } as const;
 const toolStatuses = '`ok`, `error`, `denied`, `not_run`, or `unknown`: a write that may have taken effect.';
 

@@ -1,4 +1,3 @@
-import { applyDecorators } from '@nestjs/common';
 import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
 import { Allow, IsBoolean, IsDefined, IsIn, IsString, Matches, MaxLength } from 'class-validator';
 import { isObject } from '../../core/json.js';
@@ -6,7 +5,7 @@ import type { AttachmentSource } from '../../media/sources.js';
 import { maxIdLength, metadataRule, schemaRule, timeZoneRule } from '../../runs/asking/query-rules.js';
 import { type RunStatus, runStatuses } from '../../runs/session/record.js';
 import { AttachmentRequestDto, readAttachments } from './attachments.js';
-import { Convert, IsId, IsWithin, Rule } from './rules.js';
+import { Convert, IsId, IsWithin, Rule, Switch } from './rules.js';
 
 const maxWaitSeconds = 3600;
 const maxReasonLength = 2000;
@@ -22,13 +21,6 @@ const waitSeconds = {
 };
 
 const masked = 'Replace the values of sensitive fields with `***`.';
-
-const Switch = (description: string): PropertyDecorator =>
-  applyDecorators(
-    ApiPropertyOptional({ type: Boolean, description }),
-    Convert((value) => ({ true: true, false: false })[String(value).toLowerCase()] ?? value),
-    IsBoolean(),
-  );
 
 @ApiSchema({ name: 'QueryRequest' })
 export class QueryDto {

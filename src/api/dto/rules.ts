@@ -1,5 +1,6 @@
 import { applyDecorators, type Type } from '@nestjs/common';
-import { ValidateBy } from 'class-validator';
+import { ApiPropertyOptional } from '@nestjs/swagger';
+import { IsBoolean, ValidateBy } from 'class-validator';
 import { idRule, type Rule as ValueRule } from '../../runs/asking/query-rules.js';
 
 type Conversion = (value: unknown) => unknown;
@@ -28,10 +29,22 @@ export function Rule(name: string, problem: ValueRule): PropertyDecorator {
   });
 }
 
+export const digitsOf: Conversion = (value) =>
+  typeof value === 'bigint' || Number.isSafeInteger(value) ? String(value) : value;
+
+/** A boolean, also as the text that forms and query strings hold. */
+export function Switch(description: string): PropertyDecorator {
+  return applyDecorators(
+    ApiPropertyOptional({ type: Boolean, description }),
+    Convert((value) => (typeof value === 'string' && /^(true|false)$/i.test(value) ? /^t/i.test(value) : value)),
+    IsBoolean(),
+  );
+}
+
 /** Text, or a whole number, which is taken as its digits. */
 export function IsId(): PropertyDecorator {
   return applyDecorators(
-    Convert((value) => (typeof value === 'bigint' || Number.isSafeInteger(value) ? String(value) : value)),
+    Convert(digitsOf),
     Rule('isId', (value) => idRule(value)?.concat(', or a whole number')),
   );
 }
