@@ -6,6 +6,7 @@ import { bodyTooLarge, maxBodyBytes } from '../../api/http/json-body.js';
 import { Valid } from '../../api/http/validation.pipe.js';
 import { isObject, stringifyJson } from '../../core/json.js';
 import type { Attendance } from '../../runs/asking/attendance.js';
+import { depthRule } from '../../runs/asking/query-rules.js';
 import { readNumberedId } from '../../runs/ids.js';
 import type { RunState } from '../../runs/session/session.js';
 import { runView } from '../../runs/views/run.js';
@@ -39,7 +40,11 @@ function sendingOf(params: Record<string, unknown>): Sending {
 
 function wordsOf({ content }: Part): string[] {
   if (content?.$case === 'text') return [content.value];
-  if (content?.$case === 'data') return [stringifyJson(content.value)];
+  if (content?.$case === 'data') {
+    const problem = depthRule(content.value);
+    if (problem) throw new RequestMalformedError(`A part's data ${problem}.`);
+    return [stringifyJson(content.value)];
+  }
   if (content) return [];
   throw new RequestMalformedError('A part must have text, data, raw or url.');
 }
