@@ -1,5 +1,5 @@
-import pLimit from 'p-limit';
 import { GatewayError } from '../../core/errors.js';
+import { stringifyJson } from '../../core/json.js';
 import type { IndexEntry, IndexQuery, Store } from '../../store/store.js';
 
 export interface PageRequest {
@@ -12,6 +12,8 @@ export interface Page<Item> {
   readonly next_cursor: string | null;
 }
 
+/** Characters of JSON after which a page takes no further item. */
+export const maxPageSize = 8 * 1024 * 1024;
 /** Entries that lead to nothing are skipped, but only for so long: the page may then be short. */
 const maxRounds = 10;
 /** An entry can stand for megabytes of journal, which reach us on the connection that the turns' commits use. */
@@ -37,12 +39,17 @@ export async function pageOfIndex<Item>(
     return { entry, group: repeated ? [] : await expand(entry) };
   };
   let after = cursor === undefined ? query.after : readCursor(cursor);
+  let size = 0;
   for (let round = 0; round < maxRounds; round++) {
     const entries = await store.list({ ...query, after, limit: limit + 1 });
-    for (const { entry, group } of await pLimit(readsAtOnce).map(entries, read)) {
-      if (items.length > 0 && items.length + group.length > limit) return { items, next_cursor: writeCursor(after) };
-      items.push(...group);
-      after = entry;
+    for (let at = 0; at < entries.length; at += readsAtOnce) {
+      for (const { entry, group } of await Promise.all(entries.slice(at, at + readsAtOnce).map(read))) {
+        const isFull = items.length + group.length > limit || size >= maxPageSize;
+        if (items.length > 0 && isFull) return { items, next_cursor: writeCursor(after) };
+        items.push(...group);
+        size += stringifyJson(group).length;
+        after = entry;
+      }
     }
     if (entries.length <= limit) return { items, next_cursor: null };
   }

@@ -5,13 +5,11 @@ import { numberedId, readNumberedId } from '../ids.js';
 import { readEntry } from '../journal/codec.js';
 import { type Entry, isConversation, stageOf } from '../journal/entries.js';
 import { attachmentView, type AttachmentView } from './attachments.js';
-import { badCursor, type Page, type PageRequest } from './paging.js';
-import { sizeOf } from '../session/session.js';
+import { badCursor, maxPageSize, type Page, type PageRequest } from './paging.js';
 import { cites, sourcesOf, type SourceView } from './sources.js';
 import { timeOf } from './run.js';
 
 const entriesPerRead = 64;
-const maxPageSize = 8 * 1024 * 1024;
 
 export interface TranscriptRequest extends PageRequest {
   /** Also the messages between a workflow's agents. */
@@ -50,8 +48,10 @@ export async function transcript(
   let searches: Entry[] | undefined;
   while (index < length && items.length < page.limit && size < maxPageSize) {
     const to = index + Math.min(entriesPerRead, page.limit - items.length, length - index);
-    const texts = await store.readLog(key, index, to);
-    for (const [offset, entry] of texts.map(readEntry).entries()) {
+    for (const [offset, text] of (await store.readLog(key, index, to)).entries()) {
+      if (size >= maxPageSize) return { items, next_cursor: numberedId(runId, index + offset) };
+      size += text.length;
+      const entry = readEntry(text);
       if (entry.kind === 'question') [runId, searches] = [entry.runId, []];
       if (cites(entry)) searches?.push(entry);
       if (endsRun(entry)) searches ??= await searchesBefore(store, key, index + offset);
@@ -59,7 +59,6 @@ export async function transcript(
       if (page.stages === true || isConversation(entry) || isAnswer(entry))
         items.push(messageView(entry, runId, searches ?? []));
     }
-    size += sizeOf(texts);
     index = to;
   }
   return { items, next_cursor: index < length ? numberedId(runId, index) : null };
