@@ -42,7 +42,7 @@ export interface AuditFilter extends Pick<Partial<AuditFact>, (typeof filters)[n
   readonly until?: number;
 }
 
-export const maxArgumentsLength = 4096;
+const maxArgumentsLength = 4096;
 /** A store reads its clock a little later than the query was made. */
 const clockSlackMs = 10_000;
 

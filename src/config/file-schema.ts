@@ -11,7 +11,7 @@ import { retrieverSchema } from './retrieval-schema.js';
 import { toolName, toolSchema } from './tool-schema.js';
 import { count, duration, flag, timeout } from './values.js';
 
-export const webhookEvents = ['approval.requested', 'approval.resolved', 'question.asked', 'run.finished'] as const;
+const webhookEvents = ['approval.requested', 'approval.resolved', 'question.asked', 'run.finished'] as const;
 
 const secretPrefix = 'whsec_';
 

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { choice, name, text } from './fields.js';
 import { count, flag, numeric } from './values.js';
 
-export const maxConcurrency = 1000;
+const maxConcurrency = 1000;
 
 /** An agent in code can give a function wherever YAML has a CEL expression or the path of a module. */
 export type Callback = (...args: never[]) => unknown;

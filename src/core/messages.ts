@@ -81,6 +81,11 @@ export function textOf({ blocks }: Content, type: 'text' | 'thinking' = 'text'):
   return text;
 }
 
+/** What a model said or thought when it made its calls. */
+export function reasoningOf(reply: Content): string {
+  return textOf(reply) || textOf(reply, 'thinking');
+}
+
 export function callsOf({ blocks }: Content): ToolCallBlock[] {
   return blocks.filter((block) => block.type === 'tool_call');
 }

@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
 import { Gate } from '../support/backend.js';
 import type { Gateway } from '../support/gateway.js';
 import { stores } from '../support/stores.js';
@@ -174,8 +175,8 @@ describe('instructions', () => {
   it('are split between sessions by weight', async () => {
     const versions = { most: { weight: 3 }, none: { weight: 0 }, some: { instructions: 'Try this.' } };
     const { gateway } = await setUp({ agents: { a: { versions } }, parts: { a: 'A.' } });
-    const runs = await Promise.all(
-      Array.from({ length: 100 }, (_, id) => gateway.query({ session_id: `s${id}`, content: 'Go.' })),
+    const runs = await pLimit(5).map(Array(100).keys(), (id) =>
+      gateway.query({ session_id: `s${id}`, content: 'Go.' }),
     );
     const count = (name: string) => runs.filter(({ data }) => data.instructions_version === name).length;
     expect(count('most') + count('some')).toBe(100);

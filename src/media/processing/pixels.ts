@@ -10,7 +10,7 @@ sharp.block({ operation: ['VipsForeignLoadSvg'] });
 const maxPixels = 120_000_000;
 const maxSide = 65_535;
 const maxDecodedBytes = 200_000_000;
-export const timeLimit = { seconds: 20 };
+const timeLimit = { seconds: 20 };
 
 export interface Size {
   readonly width: number;

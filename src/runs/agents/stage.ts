@@ -7,7 +7,7 @@ import type { RunAgent, Scope } from './scope.js';
 import { LeaseLost } from '../session/holding.js';
 import { timeWithin } from './deadline.js';
 
-export const maxStages = 2000;
+const maxStages = 2000;
 
 export interface Stage extends Omit<AskOptions, 'history'> {
   readonly step: string;

@@ -2,8 +2,8 @@ import { isObject, stringifyJson } from '../../core/json.js';
 import { isTimeZone } from './clock.js';
 
 export const maxIdLength = 256;
-export const maxMetadataBytes = 16 * 1024;
-export const maxSchemaBytes = 64 * 1024;
+const maxMetadataBytes = 16 * 1024;
+const maxSchemaBytes = 64 * 1024;
 export const maxDepth = 32;
 
 /** Says what is wrong with a value, if anything, in words that follow the name of its field. */

@@ -1,8 +1,8 @@
 import type { AuditFact, AuditTrail } from '../../access/audit.js';
 import { parseJson } from '../../core/json.js';
-import { callsAt, replyStepOf } from '../../core/loop.js';
 import { resultOf } from '../../core/messages.js';
 import { numberedId } from '../ids.js';
+import { callAt } from '../journal/calls.js';
 import { type Entry, isPause, type StartEntry, startsWrite } from '../journal/entries.js';
 import { earlierVersion } from './run-index.js';
 import type { Change } from '../session/change.js';
@@ -59,11 +59,7 @@ function callFacts({ run, entries }: RunState, change: Change): Fact[] {
 }
 
 function argumentsOf({ step, personal }: StartEntry, entries: readonly Entry[]): object | undefined {
-  if (personal) return undefined;
-  const asking = replyStepOf(step);
-  const reply = entries.findLast((entry) => entry.kind === 'reply' && entry.step === asking);
-  const calls = reply?.kind === 'reply' ? callsAt(asking, reply.message) : [];
-  return parseJson(calls.find((call) => call.step === step)?.block.arguments ?? '{}') as object;
+  return personal ? undefined : (parseJson(callAt(entries, step)?.block.arguments ?? '{}') as object);
 }
 
 function approvalFacts({ run, entries }: RunState, earlier: Run | undefined, { action }: Change): Fact[] {

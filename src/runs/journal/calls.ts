@@ -1,4 +1,4 @@
-import { type Call, callsAt } from '../../core/loop.js';
+import { type Call, callsAt, replyStepOf } from '../../core/loop.js';
 import { type Message, resultMessage, resultOf } from '../../core/messages.js';
 import type { Entry, ReplyEntry, StartEntry } from './entries.js';
 
@@ -22,6 +22,13 @@ export function outcomesIn(entries: readonly Entry[]): (reply: ReplyEntry) => Ca
       const [start, message] = [starts.get(call.step), results.get(call.step)];
       return { start, message: message ?? missingResult(call, start), stored: message !== undefined };
     });
+}
+
+/** The call at a step, from the latest reply that has that step. */
+export function callAt(entries: readonly Entry[], step: string): Call | undefined {
+  const asking = replyStepOf(step);
+  const reply = entries.findLast((entry): entry is ReplyEntry => entry.kind === 'reply' && entry.step === asking);
+  return reply && callsAt(asking, reply.message).find((call) => call.step === step);
 }
 
 export function missingResult({ block, reply }: Call, start?: StartEntry): Message {

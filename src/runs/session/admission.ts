@@ -1,8 +1,8 @@
 import { mayUse } from '../../access/principal.js';
 import { GatewayError } from '../../core/errors.js';
 import { attachmentsOf, resultMessage, textOf, withAttachments } from '../../core/messages.js';
-import { callsAt, replyStepOf } from '../../core/loop.js';
-import { type Entry, hasWrites, type QuestionEntry, type ReplyEntry } from '../journal/entries.js';
+import { callAt } from '../journal/calls.js';
+import { type Entry, hasWrites, type QuestionEntry } from '../journal/entries.js';
 import { mayUseAll } from './visibility.js';
 import {
   type Change,
@@ -18,7 +18,7 @@ import {
 import { openPauses, type Pause, type Run, type SessionRecord } from './record.js';
 import { append, cancel, including, isResumable, resume, take } from './turns.js';
 
-export const maxWaitingTurns = 16;
+const maxWaitingTurns = 16;
 const retryWindowMs = 5 * 60_000;
 /** A new background run is handed to the job queue at once; the sweeper only makes sure. */
 const jobCheckMs = 10_000;
@@ -202,9 +202,7 @@ function answer(
   moment: Moment,
 ): Change {
   const at = moment.now;
-  const asking = replyStepOf(pause.step);
-  const reply = log.findLast((entry): entry is ReplyEntry => entry.kind === 'reply' && entry.step === asking);
-  const call = reply && callsAt(reply.step, reply.message).find(({ step }) => step === pause.step);
+  const call = callAt(log, pause.step);
   if (!call) throw new Error(`The journal of run ${run.id} lacks the question at step ${pause.step}.`);
   const result = resultMessage(call.block, call.reply.sender, 'ok', textOf(request.question.message));
   const message = withAttachments({ ...result, metadata: { answer: true } }, attachmentsOf(request.question.message));

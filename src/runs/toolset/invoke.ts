@@ -1,17 +1,14 @@
 import { canonicalJson, parseJson } from '../../core/json.js';
 import { callsAt, replyStepOf } from '../../core/loop.js';
-import { type Message, resultOf, textOf, type ToolCallBlock } from '../../core/messages.js';
+import { reasoningOf, resultOf, type ToolCallBlock } from '../../core/messages.js';
 import { executeTool } from '../../tools/execute.js';
 import { digest } from '../ids.js';
+import { pathOf } from '../journal/entries.js';
 import { CallMedia } from '../agents/media.js';
 import type { Scope } from '../agents/scope.js';
 import type { PreparedCall } from './approval.js';
 import type { ToolResult } from './outcome.js';
 import { CallState } from './session-state.js';
-
-export function reasoningOf(reply: Message): string {
-  return textOf(reply) || textOf(reply, 'thinking');
-}
 
 /** Stores that the call starts, then runs it under a span. */
 export async function invoke(scope: Scope, call: PreparedCall): Promise<ToolResult> {
@@ -73,7 +70,7 @@ function firstAttempt({ attempt: { journal } }: Scope, { step, block }: Prepared
   const canonical = (call: ToolCallBlock): string => canonicalJson(parseJson(call.arguments));
   let first: string | undefined;
   const reply = replyStepOf(step);
-  const path = reply.slice(0, reply.lastIndexOf('/') + 1);
+  const path = pathOf(reply);
   const calls = Array.from({ length: Number(reply.slice(path.length)) }, (_, index) =>
     journal.find('reply', `${path}${index + 1}`),
   ).flatMap((entry) => (entry ? callsAt(entry.step, entry.message) : []));

@@ -4,7 +4,7 @@ import { type SessionState, ToolError } from '../../core/tool.js';
 import type { Attempt } from '../agents/scope.js';
 import { withVariables } from '../session/turns.js';
 
-export const maxStateBytes = 32 * 1024;
+const maxStateBytes = 32 * 1024;
 
 /** What the calls of one attempt have set, stored or not, so that parallel calls cannot pass the limit together. */
 const claimsOf = byIdentity((): { all?: Record<string, unknown> } => ({}));

@@ -11,7 +11,7 @@ import { invoke } from './invoke.js';
 import type { Outcome, ToolResult } from './outcome.js';
 import { rehearsed } from './rehearsed.js';
 
-export const maxCallsPerStep = 128;
+const maxCallsPerStep = 128;
 
 type Tools = Pick<Catalog, 'byName' | 'delegates'>;
 

@@ -1,18 +1,16 @@
 import { errorCodes } from '../../core/errors.js';
-import { replyStepOf } from '../../core/loop.js';
-import { callsOf, resultOf, textOf, type ToolStatus } from '../../core/messages.js';
+import { callsOf, reasoningOf, resultOf, textOf, type ToolStatus } from '../../core/messages.js';
 import type { AgentOutput } from '../../core/turn.js';
 import { outputOf } from '../agents/verdict.js';
 import { numberedId } from '../ids.js';
-import { outcomesIn } from '../journal/calls.js';
-import { fellShort, isConversation, isPause, type ReplyEntry, usageOf } from '../journal/entries.js';
+import { callAt, outcomesIn } from '../journal/calls.js';
+import { fellShort, isConversation, isPause, usageOf } from '../journal/entries.js';
 import { type AttachmentView, madeIn } from './attachments.js';
 import { type Decision, isFinished, type RunStatus } from '../session/record.js';
 import type { RunState } from '../session/session.js';
 import { sourcesOf, type SourceView } from './sources.js';
 import { stageViews, type StageView, usageView, type UsageView } from './stages.js';
 import type { Question } from '../toolset/ask-user.js';
-import { reasoningOf } from '../toolset/invoke.js';
 
 /** A run as callers and webhooks see it. */
 export interface RunView {
@@ -128,8 +126,7 @@ export function pauseViews({ record, run, entries }: RunState): PauseView[] {
   if (!run.pauses) return [];
   return entries.filter(isPause).map((entry, index) => {
     const decision = run.pauses?.[index]?.decision;
-    const asking = replyStepOf(entry.step);
-    const reply = entries.find((other): other is ReplyEntry => other.kind === 'reply' && other.step === asking);
+    const reply = callAt(entries, entry.step)?.reply;
     const asked = entry.kind === 'ask' ? (entry.arguments as Question) : undefined;
     return {
       id: numberedId(run.id, index),
@@ -138,10 +135,10 @@ export function pauseViews({ record, run, entries }: RunState): PauseView[] {
       run_id: run.id,
       session_id: record.id,
       user_id: record.userId ?? null,
-      agent: reply?.message.sender ?? run.agent,
+      agent: reply?.sender ?? run.agent,
       tool: entry.tool,
       arguments: entry.arguments,
-      reasoning: reply ? reasoningOf(reply.message) : '',
+      reasoning: reply ? reasoningOf(reply) : '',
       warning: entry.doubted ? repeatWarning : null,
       question: asked?.question ?? null,
       options: asked ? (asked.options ?? []) : null,

@@ -4,8 +4,8 @@ import type { Entry, ResultEntry } from '../journal/entries.js';
 
 export type { SourceView };
 
-export const maxSources = 50;
-export const maxSourcesLength = 100_000;
+const maxSources = 50;
+const maxSourcesLength = 100_000;
 
 export function cites(entry: Entry): entry is ResultEntry {
   return entry.kind === 'result' && entry.cites === true;
