@@ -74,3 +74,19 @@ it('start-up names the class that is not right', async () => {
     /SupportAgent\.knowledge\[0\]: There is no knowledge base "tickets"/,
   );
 });
+
+it('an agent with its own reply() searches by a call, and prefetches for what it generates', async () => {
+  @Agent('own')
+  class OwnAgent implements AgentDefinition {
+    readonly knowledge = ['tickets'];
+    readonly retrieval = 'both';
+    readonly reply: AgentDefinition['reply'] = async (turn) => {
+      await turn.call('search', 'search_knowledge', { query: 'Called.' });
+      return turn.generate('write', 'Answer.', 'Generated.');
+    };
+  }
+
+  const { gateway, searches } = await start(TicketRetriever, OwnAgent);
+  expect((await gateway.query({ content: 'Go.' })).data.sources).toMatchObject([{ document_id: 't1' }]);
+  expect(searches).toMatchObject([{ query: 'Called.' }, { query: 'Generated.' }]);
+});

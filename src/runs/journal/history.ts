@@ -14,7 +14,7 @@ export interface History {
   readonly tokens: number;
 }
 
-export const noHistory: History = { messages: [], tokens: 0 };
+const noHistory: History = { messages: [], tokens: 0 };
 
 /** By a run's question, the history before it. The next turn takes it over and adds one turn. */
 const known = new WeakMap<Entry, History & { readonly logStart: number }>();
