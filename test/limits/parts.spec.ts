@@ -6,6 +6,7 @@ import { jest } from '@jest/globals';
 import { zipSync } from 'fflate';
 import { EventWriter } from '../../src/api/http/event-writer.js';
 import { nacosSchema } from '../../src/config/nacos-schema.js';
+import { caption } from '../../src/knowledge/reading/caption.js';
 import { Allowance } from '../../src/media/allowance.js';
 import { checkArchive } from '../../src/media/processing/documents/archive.js';
 import { readHtml } from '../../src/media/processing/documents/html.js';
@@ -73,6 +74,16 @@ describe('media', () => {
     expect(table(101)).toBe(table(100));
     expect(table(100)).not.toBe(table(99));
   });
+});
+
+it('gives a model 120 s for the caption of a figure', async () => {
+  hasten(120_000);
+  const model = {
+    name: 'eyes',
+    generate: ({ signal }: any) => once(signal, 'abort').then(() => signal.throwIfAborted()),
+  };
+  const asked = caption({} as any, '', { model, span: {} } as any, new AbortController().signal);
+  await expect(asked).rejects.toThrow('no caption in 120 s');
 });
 
 describe('telemetry', () => {

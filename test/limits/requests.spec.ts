@@ -11,6 +11,8 @@ const ask = (fields: object, headers = {}) => gateway.query({ content: 'Hello.',
 const complete = (fields: object) =>
   gateway.post('/v1/chat/completions', { model: 'orders', messages: [{ role: 'user', content: 'Hello.' }], ...fields });
 const search = (filter: object) => gateway.post('/knowledge/policies/search', { query: 'refunds', filter });
+const pings = (length: number) => Array.from({ length }, (_, id) => ({ jsonrpc: '2.0', id, method: 'ping' }));
+const acceptsBoth = { headers: { accept: 'application/json, text/event-stream' } };
 const note = Buffer.from('A note.').toString('base64');
 
 /** An object whose JSON has exactly this many bytes. */
@@ -51,6 +53,7 @@ const limits: [string, number, (size: number) => Promise<Answer>, string][] = [
     (size) => complete({ messages: Array(size).fill({ role: 'user', content: 'a' }) }),
     '10000 messages',
   ],
+  ['messages of an MCP batch', 100, (size) => gateway.post('/mcp', pings(size), acceptsBoth), '100 messages'],
   ['stop texts', 4, (size) => complete({ stop: Array(size).fill('END') }), 'up to 4 texts'],
   ['characters of a stop text', 256, (size) => complete({ stop: letters(size) }), '256 characters'],
   ['fields of a filter', 1000, (size) => search(named(size, () => [])), '1000 values'],

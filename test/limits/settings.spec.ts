@@ -1,5 +1,5 @@
 import { loadSettings } from '../../src/config/settings.js';
-import { letters } from './support.js';
+import { letters, nested } from './support.js';
 
 // These settings are only read. Nothing is sent to their addresses.
 const url = 'http://127.0.0.1/';
@@ -40,4 +40,9 @@ it.each<[string, number, (size: number) => object]>([
 ])('%s can be %d, and one more stops start-up', (setting, most, config) => {
   expect(load(config(most))).not.toThrow();
   expect(load(config(most + 1))).toThrow(setting);
+});
+
+it('refuses a configuration that is nested more than 64 levels deep', () => {
+  expect(load(model({ params: nested(62) }))).not.toThrow();
+  expect(load(model({ params: nested(63) }))).toThrow('more than 64 levels');
 });
