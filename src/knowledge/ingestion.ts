@@ -131,7 +131,7 @@ export class Ingestion {
     const whole = this.read.splice(0).filter(isLive);
     if (whole.length === 0) return;
     try {
-      await this.parts.index.publish(whole.map(({ job }) => ({ job })));
+      await this.parts.index.publish(whole.map(({ job }) => job));
       for (const { stop } of whole) stop.abort();
     } catch (error) {
       await this.giveUp(whole, error);

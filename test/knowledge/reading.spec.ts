@@ -72,11 +72,10 @@ describe('a table', () => {
     const html = `<html><head><title>Fees &amp; more</title></head><body><table><caption>2024</caption>
       <tr><th colspan=2>Way<th>Fee<tr><td rowspan=2>Post<td>air<br>mail<td>5<tr><td><ul><li>a|b</ul><td>2</table>
       <pre># no\n  heading</pre><table><tr><td><h2>Laid out</h2><td>Beside</table>`;
-    const { texts, report } = await read(file(html, 'fees.html'));
+    const { texts } = await read(file(html, 'fees.html'));
     expect(texts).toEqual([
-      '| 2024 |\n| Way |  | Fee |\n| Post | air mail | 5 |\n| Post | * a\\|b | 2 |\n\n```\n# no\n  heading\n```\n\n## Laid out\n\nBeside',
+      '# Fees & more\n\n| 2024 |\n| Way |  | Fee |\n| Post | air mail | 5 |\n| Post | * a\\|b | 2 |\n\n```\n# no\n  heading\n```\n\n## Laid out\n\nBeside',
     ]);
-    expect(report.title).toBe('Fees & more');
   });
 });
 
@@ -179,7 +178,7 @@ describe('figures', () => {
       ['# Sales', false],
       ['A chart of sales', true],
     ]);
-    expect(report).toMatchObject({ title: 'Sales', uncaptioned: [{ reason: expect.stringMatching(/format/) }] });
+    expect(report).toMatchObject({ uncaptioned: [{ reason: expect.stringMatching(/format/) }] });
   });
 
   test('past the limit are reported', async () => {

@@ -36,7 +36,7 @@ export async function add(index: KnowledgeIndex, collection: Collection, documen
     jobs.map((job) => ({ job, from: 0, chunks: chunks.get(job.id)! })),
     model,
   );
-  await index.publish(jobs.map((job) => ({ job })));
+  await index.publish(jobs);
 }
 
 /** BM25 straight from its definition. */
@@ -113,12 +113,10 @@ export function indexContract(open: () => KnowledgeIndex): void {
       expect(await index.chunks(here, given.id, { from: 0, limit: 9 })).toEqual([]);
       expect(await stored(given.id)).toMatchObject({ status: 'processing', report: 'read' });
 
-      expect(await index.publish([{ job: job!, pages: 3, unreadPages: [2] }])).toEqual([job!.token]);
+      expect(await index.publish([job!])).toEqual([job!.token]);
       expect(await stored(given.id)).toMatchObject({
         status: 'ready',
         chunks: 2,
-        pages: 3,
-        unreadPages: [2],
         hash: given.hash,
       });
       expect(await keyword('refund')).toMatchObject([
@@ -147,7 +145,7 @@ export function indexContract(open: () => KnowledgeIndex): void {
       const job = await begin('a', 'new', { metadata: { edition: 3 } });
       expect(await keyword('old broken new', { filter: { edition: 1 } })).toMatchObject([{ text: 'old' }]);
       expect(await found('old broken new', { filter: { edition: [2, 3] } })).toEqual([]);
-      await index.publish([{ job }]);
+      await index.publish([job]);
       expect(await keyword('old broken new')).toMatchObject([{ text: 'new', metadata: { edition: 3 } }]);
       expect((await stored('a'))!.error).toBeUndefined();
     });
@@ -174,10 +172,10 @@ export function indexContract(open: () => KnowledgeIndex): void {
       expect(job!.staged).toBe(1);
       expect(await index.renew([lapsed, job!], 60_000)).toEqual([job!.token]);
       expect(await index.stage([{ job: lapsed, from: 0, chunks: [{ text: 'stale' }] }])).toEqual([]);
-      expect(await index.publish([{ job: lapsed }])).toEqual([]);
+      expect(await index.publish([lapsed])).toEqual([]);
       await index.fail(lapsed, 'too late');
       for (const text of ['draft', 'second']) await replica.stage([{ job: job!, from: 1, chunks: [{ text }] }]);
-      await replica.publish([{ job: job! }]);
+      await replica.publish([job!]);
       expect(await index.chunks(here, 'a', { from: 0, limit: 9 })).toEqual([{ text: 'first' }, { text: 'second' }]);
     });
 
@@ -186,7 +184,7 @@ export function indexContract(open: () => KnowledgeIndex): void {
       await index.delete(here, { ids: ['a'] });
       const replaced = await begin('a', 'replaced');
       const latest = await begin('a', 'latest');
-      expect(await index.publish([{ job: deleted }, { job: replaced }, { job: latest }])).toEqual([latest.token]);
+      expect(await index.publish([deleted, replaced, latest])).toEqual([latest.token]);
       expect(await keyword('deleted replaced latest')).toMatchObject([{ text: 'latest' }]);
     });
 
@@ -370,7 +368,7 @@ export function indexContract(open: () => KnowledgeIndex): void {
         expect(job.reembed).toBe(true);
         const [chunk] = await index.chunks(here, job.id, { from: 0, limit: 9 });
         await index.stage([{ job, from: 0, chunks: [{ ...chunk!, vector: [0, 0, 1] }] }], 'large');
-        await index.publish([{ job }]);
+        await index.publish([job]);
       }
       expect(await nearest([0, 0, 1], { filter: { kind: 1 } }, 'large')).toMatchObject([
         { title: 'Drinks', text: 'tea' },

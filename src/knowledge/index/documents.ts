@@ -6,10 +6,7 @@ import { removeVersions } from './segments.js';
 import { versionsPassing } from './tags.js';
 
 /** What is said of one version, kept as JSON. */
-export type Details = Pick<
-  StoredDocument,
-  'title' | 'url' | 'metadata' | 'mediaType' | 'size' | 'pages' | 'unreadPages' | 'report'
->;
+export type Details = Pick<StoredDocument, 'title' | 'url' | 'metadata' | 'mediaType' | 'size' | 'report'>;
 
 export type DocumentRow = Readonly<{
   collection: number;

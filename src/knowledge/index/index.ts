@@ -47,8 +47,6 @@ export interface StoredDocument extends Description {
   readonly size: number;
   /** Zero until a version has been published. */
   readonly chunks: number;
-  readonly pages?: number;
-  readonly unreadPages: readonly number[];
   readonly createdAt: number;
   readonly updatedAt: number;
   /** The last that was staged: of the latest upload while it is pending, else of the published version. */
@@ -84,14 +82,6 @@ export interface Staging {
   readonly chunks: readonly Chunk[];
   /** The reader's progress and omissions, in any form: the index only keeps it. Absent: unchanged. */
   readonly report?: string;
-}
-
-export interface Publication {
-  readonly job: Claim;
-  /** In place of the upload's, when the file names itself. */
-  readonly title?: string;
-  readonly pages?: number;
-  readonly unreadPages?: readonly number[];
 }
 
 export interface Take {
@@ -147,7 +137,7 @@ export interface KnowledgeIndex {
   /** `model` made the vectors. The first is recorded on the collection, and another is an `embedding_mismatch`. */
   stage(batches: readonly Staging[], model?: string): Promise<string[]>;
   /** What is staged takes the place of each document's earlier version. */
-  publish(publications: readonly Publication[]): Promise<string[]>;
+  publish(jobs: readonly Claim[]): Promise<string[]>;
   /** Ends the job. An earlier version stays. */
   fail(job: Claim, error: string): Promise<void>;
   /** Hands jobs back with what is staged, to be taken after the delay. The take does not count against them. */

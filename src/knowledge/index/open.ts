@@ -24,7 +24,6 @@ export function openIndex(location: IndexLocation): KnowledgeIndex {
     };
   // Callers pass whole jobs, whose bytes must not be copied with every call.
   const claim = ({ collection, token }: Claim): Claim => ({ collection, token });
-  const withClaim = <Item extends { job: Claim }>(item: Item): Item => ({ ...item, job: claim(item.job) });
   return {
     search: on(reader, 'search'),
     documents: on(reader, 'documents'),
@@ -33,8 +32,12 @@ export function openIndex(location: IndexLocation): KnowledgeIndex {
     enqueue: on(writer, 'enqueue'),
     take: on(writer, 'take'),
     renew: (jobs, leaseMs) => on(writer, 'renew')(jobs.map(claim), leaseMs),
-    stage: (batches, model) => on(writer, 'stage')(batches.map(withClaim), model),
-    publish: (publications) => on(writer, 'publish')(publications.map(withClaim)),
+    stage: (batches, model) =>
+      on(writer, 'stage')(
+        batches.map((batch) => ({ ...batch, job: claim(batch.job) })),
+        model,
+      ),
+    publish: (jobs) => on(writer, 'publish')(jobs.map(claim)),
     fail: (job, error) => on(writer, 'fail')(claim(job), error),
     release: (jobs, delayMs) => on(writer, 'release')(jobs.map(claim), delayMs),
     delete: on(writer, 'delete'),

@@ -2,7 +2,7 @@ import { stringifyJson } from '../../core/json.js';
 import { checkEmbedding, type CollectionRow } from './collections.js';
 import { type Sql, storable } from './database.js';
 import { deleteFrom, detailsOf, type DocumentRow, jobTables, versionTables } from './documents.js';
-import type { Publication, Staging } from './index.js';
+import type { Claim, Staging } from './index.js';
 import { failJob, type JobRow, tokenOf, versionsOf, withHeld } from './queue.js';
 import { addSegment, type Entry, removeVersions } from './segments.js';
 import { sketch, unitVector } from './sketches.js';
@@ -69,9 +69,7 @@ async function recordEmbedding(
   return { ...row, model, dimensions };
 }
 
-export function publish(sql: Sql, publications: readonly Publication[]): Promise<string[]> {
-  const byToken = new Map(publications.map((publication) => [publication.job.token, publication]));
-  const claims = publications.map(({ job }) => job);
+export function publish(sql: Sql, claims: readonly Claim[]): Promise<string[]> {
   return withHeld(sql, claims, async (held, collection) => {
     for (const job of held) if (job.staged === 0) await failJob(sql, job, 'The document has no text.');
     const jobs = held.filter(({ staged }) => staged > 0);
@@ -85,33 +83,19 @@ export function publish(sql: Sql, publications: readonly Publication[]): Promise
     await deleteFrom(sql, jobTables, versionsOf(jobs));
 
     const byVersion = new Map(jobs.map((job) => [job.version, job]));
-    const titles = new Map<number, string>();
     const rows = earlier.flatMap((row): DocumentRow[] => {
       const job = byVersion.get(row.job ?? 0);
       if (!job) return [];
-      const given = detailsOf(job.details);
-      const {
-        title = given.title,
-        pages = given.pages,
-        unreadPages = given.unreadPages,
-      } = byToken.get(tokenOf(job)) ?? {};
-      const details = stringifyJson({ ...given, title, pages, unreadPages });
-      const { version, staged: chunks } = job;
-      titles.set(version, title);
+      const { version, details, staged: chunks } = job;
       return [{ ...row, version, chunks, details, job: null, status: 'ready', updated_at: Date.now() }];
     });
     await sql.insert('knowledge_documents', rows);
-
-    await addSegments(sql, collection, jobs, titles);
+    await addSegments(sql, collection, jobs);
   });
 }
 
-async function addSegments(
-  sql: Sql,
-  collection: CollectionRow,
-  jobs: JobRow[],
-  titles: Map<number, string>,
-): Promise<void> {
+async function addSegments(sql: Sql, collection: CollectionRow, jobs: JobRow[]): Promise<void> {
+  const titles = new Map(jobs.map(({ version, details }) => [version, detailsOf(details).title]));
   const entries: Entry[] = [];
   let characters = 0;
   for await (const page of stagedChunks(sql, jobs)) {

@@ -49,7 +49,7 @@ export async function enqueue(sql: Sql, name: Collection, uploads: readonly Uplo
   if (uploads.length === 0) return [];
   const latest = [...new Map(uploads.map((upload) => [upload.id, upload])).values()];
   const submissions = latest.map(({ id, hash, bytes, title, url, metadata, mediaType }) => {
-    return { id, hash, bytes, details: { title, url, metadata, mediaType, size: bytes.length, unreadPages: [] } };
+    return { id, hash, bytes, details: { title, url, metadata, mediaType, size: bytes.length } };
   });
   return (await submit(sql, await lockOrCreate(sql, name), submissions)).map(documentOf);
 }

@@ -1,5 +1,5 @@
 export type Block =
-  | { readonly type: 'heading'; readonly text: string; readonly level: number; readonly title: string }
+  | { readonly type: 'heading'; readonly text: string; readonly level: number }
   | { readonly type: 'table' | 'prose'; readonly text: string };
 
 /** The line of dashes under the header of a Markdown table. */
@@ -7,7 +7,7 @@ export const isRule = (line = ''): boolean => /^[\s|:-]+$/.test(line) && line.in
 
 const isRow = (line: string): boolean => /^\s*\|/.test(line);
 const fenceOf = (line: string): string | undefined => /^\s*(`{3,}(?=[^`]*$)|~{3,})/.exec(line)?.[1];
-const hashes = /^ {0,3}(#{1,6})[ \t]+(\S.*)/;
+const hashes = /^ {0,3}(#{1,6})[ \t]+\S/;
 
 /** The headings, tables, code and paragraphs of Markdown. Every line that is not blank is in one of them. */
 export function* blocksOf(text: string): Generator<Block> {
@@ -29,13 +29,13 @@ export function* blocksOf(text: string): Generator<Block> {
     else if (fence) {
       yield { type: 'prose', text: take((_, at) => at > first + 1 && !!lines[at - 1]?.trimStart().startsWith(fence)) };
     } else if (heading) {
-      const [, marks = '', title = ''] = heading;
-      yield { type: 'heading', text: take(() => true), level: marks.length, title: title.trim().replace(/ #+$/, '') };
+      const [, marks = ''] = heading;
+      yield { type: 'heading', text: take(() => true), level: marks.length };
     } else if (startsTable(line, first)) {
       yield { type: 'table', text: take((next) => !next.includes('|') || hashes.test(next)) };
     } else if (/^(={3,}|-{3,})\s*$/.test(below)) {
       const level = below.startsWith('=') ? 1 : 2;
-      yield { type: 'heading', text: take((_, at) => at > first + 1), level, title: line.trim() };
+      yield { type: 'heading', text: take((_, at) => at > first + 1), level };
     } else {
       const ends = (next: string, at: number): boolean =>
         !next.trim() || hashes.test(next) || !!fenceOf(next) || startsTable(next, at);

@@ -1,7 +1,7 @@
 import { GatewayError } from '../../core/errors.js';
 import { invalid } from '../../media/processing/refusals.js';
 import { caption } from './caption.js';
-import { split, titleOf } from './split.js';
+import { split } from './split.js';
 import type { Step } from './steps.js';
 import type { Chunk, Content, Omission, Part, ReadingOptions, Report } from './types.js';
 
@@ -17,7 +17,7 @@ async function stepsOf(content: Content, options: ReadingOptions): Promise<Async
   const { chunkSize, chunkOverlap, signal, vision, resume = nothing } = options;
   const skip = resume.steps ?? 0;
   if ('text' in content && content.text.length <= inlineCharacters) {
-    return skip ? [] : [{ title: titleOf(content.text), chunks: [...split(content.text, options)] }];
+    return skip ? [] : [{ chunks: [...split(content.text, options)] }];
   }
   const { readInBackground } = await import('../../media/processing/readers.js');
   return readInBackground({ content, chunkSize, chunkOverlap, skip, figures: vision && resume.figures }, signal);
@@ -39,11 +39,10 @@ async function describe(step: Step, nearby: string, options: ReadingOptions): Pr
 }
 
 function advanced(report: Report, step: Step, chunks: number, failures: readonly Error[]): Report {
-  const { title, page, pages, unread, lost, digests = [] } = step;
+  const { page, pages, unread, lost, digests = [] } = step;
   const omitted = (...reasons: (string | undefined)[]): Omission[] =>
     reasons.flatMap((reason) => (reason ? { page, reason } : []));
   return {
-    title: report.title ?? title,
     pages,
     pagesRead: page,
     steps: (report.steps ?? 0) + 1,

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { estimateTokens } from '../../core/tokens.js';
-import { split, titleOf } from './split.js';
+import { split } from './split.js';
 
 const texts = (text: string, chunkSize: number, chunkOverlap = 0) =>
   [...split(text, { chunkSize, chunkOverlap })].map((chunk) => chunk.text);
@@ -13,17 +13,16 @@ test('a short text stays exactly as it is', () => {
 test('a chunk begins with the headings above it', () => {
   const text = `Shop\n===\n\n## Refunds ##\n${'Within a week. '.repeat(4)}\n\n## Post\n\n${'Free of charge. '.repeat(4)}`;
   expect([...split(text, { chunkSize: 40, chunkOverlap: 5 })]).toEqual([
-    { text: `Shop\n===\n\n## Refunds ##\n\n${'Within a week. '.repeat(4).trim()}`, headings: ['Shop', 'Refunds'] },
-    { text: `Shop\n===\n\n## Post\n\n${'Free of charge. '.repeat(4).trim()}`, headings: ['Shop', 'Post'] },
+    { text: `Shop\n===\n\n## Refunds ##\n\n${'Within a week. '.repeat(4).trim()}` },
+    { text: `Shop\n===\n\n## Post\n\n${'Free of charge. '.repeat(4).trim()}` },
   ]);
-  expect(titleOf(text)).toBe('Shop');
 });
 
 test('a comment in a code fence is no heading', () => {
   const text = `# Setup\n\n\`\`\`sh\n# install\n\nmake\n\`\`\`\n\n${'Then run it. '.repeat(20)}`;
   const chunks = [...split(text, { chunkSize: 30, chunkOverlap: 0 })];
   expect(chunks[0]?.text).toContain('```sh\n# install\n\nmake\n```');
-  expect(new Set(chunks.map(({ headings }) => headings.join()))).toEqual(new Set(['Setup']));
+  for (const { text } of chunks.slice(1)) expect(text).toMatch(/^# Setup\n\n[^#]+$/);
 });
 
 test('paragraphs and sentences stay whole, in Chinese too', () => {

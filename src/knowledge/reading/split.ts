@@ -27,8 +27,8 @@ function* bodiesOf(blocks: readonly Block[], room: number, overlap: number): Gen
   yield* packed(pieces, room, overlap);
 }
 
-/** Each run of blocks with the headings above it, and the innermost of them that fit in `room`. */
-function* sectionsOf(text: string, room: number): Generator<{ path: Heading[]; shown: Heading[]; blocks: Block[] }> {
+/** Each run of blocks with the innermost headings above it that fit in `room`. */
+function* sectionsOf(text: string, room: number): Generator<{ shown: Heading[]; blocks: Block[] }> {
   let [path, shown, blocks]: [Heading[], Heading[], Block[]] = [[], [], []];
   for (const block of blocksOf(text)) {
     if (block.type !== 'heading' || sizeOf(linesOf([block])) > room) {
@@ -38,29 +38,23 @@ function* sectionsOf(text: string, room: number): Generator<{ path: Heading[]; s
     const next = [...path.filter(({ level }) => level < block.level), block];
     const fitting = next.filter((_, at) => sizeOf(linesOf(next.slice(at))) <= room);
     // A heading with nothing under it is a chunk of its own, unless the next section repeats it.
-    if (blocks.length || !shown.every((heading) => fitting.includes(heading))) yield { path, shown, blocks };
+    if (blocks.length || !shown.every((heading) => fitting.includes(heading))) yield { shown, blocks };
     [path, shown, blocks] = [next, fitting, []];
   }
-  yield { path, shown, blocks };
+  yield { shown, blocks };
 }
 
 /** Chunks within `chunkSize`, cut at headings, then paragraphs, then sentences. A text that fits stays as it is. */
 export function* split(text: string, { chunkSize, chunkOverlap }: Splitting): Generator<Chunk, void, void> {
   if (!text.trim()) return;
-  if (estimateTokens(text) <= chunkSize) return yield { text, headings: [] };
+  if (estimateTokens(text) <= chunkSize) return yield { text };
   const size = chunkSize * bytesPerToken;
-  for (const { path, shown, blocks } of sectionsOf(text, size / 3)) {
-    const [above, headings] = [linesOf(shown), path.map(({ title }) => title)];
+  for (const { shown, blocks } of sectionsOf(text, size / 3)) {
+    const above = linesOf(shown);
     const room = size - sizeOf(above);
-    if (blocks.length === 0) yield { text: above.trimEnd(), headings };
+    if (blocks.length === 0) yield { text: above.trimEnd() };
     for (const body of bodiesOf(blocks, room, Math.min(chunkOverlap * bytesPerToken, room / 2))) {
-      yield { text: above + body, headings };
+      yield { text: above + body };
     }
   }
-}
-
-/** The heading of the first level that a text begins with. */
-export function titleOf(text: string): string | undefined {
-  const [first] = blocksOf(text.slice(0, 1000));
-  return first?.type === 'heading' && first.level === 1 ? first.title : undefined;
 }

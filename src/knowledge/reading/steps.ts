@@ -3,9 +3,9 @@ import { stripVTControlCharacters } from 'node:util';
 import type { Media } from '../../core/media.js';
 import { readAnyText } from '../../media/processing/documents/index.js';
 import { inspect } from '../../media/processing/inspect.js';
-import { pdf, xlsx } from '../../media/processing/media-types.js';
+import { pdf } from '../../media/processing/media-types.js';
 import { Figures } from './figures.js';
-import { split, titleOf } from './split.js';
+import { split } from './split.js';
 import type { Chunk, Content, Splitting } from './types.js';
 
 export interface StepsInput extends Splitting {
@@ -18,7 +18,6 @@ export interface StepsInput extends Splitting {
 
 /** A page, some chunks of a text without pages, or a figure. The same file always gives the same steps. */
 export interface Step {
-  readonly title?: string;
   readonly page?: number;
   readonly pages?: number;
   readonly chunks?: readonly Chunk[];
@@ -73,30 +72,31 @@ function unescaped(json: string): string {
   );
 }
 
-async function titleOfPage(bytes: Buffer): Promise<string> {
+/** A page's title is outside its body, and may be all that says what it is about. */
+async function withTitle(text: string, page: Buffer): Promise<string> {
   const { htmlTitle } = await import('../../media/processing/documents/html.js');
   const { readText } = await import('../../media/processing/documents/text.js');
-  return htmlTitle(readText(bytes).slice(0, 100_000));
+  const title = htmlTitle(readText(page).slice(0, 100_000));
+  return text.trim() && !text.includes(title) ? `# ${title}\n\n${text}` : text;
 }
 
-async function textOf({ bytes, mediaType }: Media, pictures?: Buffer[]): Promise<{ text: string; title?: string }> {
+async function textOf({ bytes, mediaType }: Media, pictures?: Buffer[]): Promise<string> {
   const text = stripVTControlCharacters(await readAnyText(bytes, mediaType, pictures));
-  if (mediaType === 'application/json') return { text: unescaped(text) };
+  if (mediaType === 'application/json') return unescaped(text);
   if (/^text\/(csv|tab-separated-values)$/.test(mediaType)) {
-    return { text: (await import('../../media/processing/documents/csv.js')).readCsv(text) };
+    return (await import('../../media/processing/documents/csv.js')).readCsv(text);
   }
-  const named = mediaType === 'text/html' && (await titleOfPage(bytes));
-  return { text, title: named || (mediaType === xlsx ? undefined : titleOf(text)) };
+  return mediaType === 'text/html' ? withTitle(text, bytes) : text;
 }
 
-function* textSteps(text: string, title: string | undefined, splitting: Splitting): Generator<Step> {
+function* textSteps(text: string, splitting: Splitting): Generator<Step> {
   let chunks: Chunk[] = [];
   for (const chunk of split(text, splitting)) {
     if (chunks.push(chunk) < chunksPerStep) continue;
-    yield { title, chunks };
+    yield { chunks };
     chunks = [];
   }
-  yield { title, chunks };
+  yield { chunks };
 }
 
 export async function* stepsOf(input: StepsInput): AsyncGenerator<Step, undefined> {
@@ -107,9 +107,8 @@ export async function* stepsOf(input: StepsInput): AsyncGenerator<Step, undefine
   if ('bytes' in source && source.kind === 'image') return yield* imageSteps(source, input, figures);
 
   const pictures: Buffer[] = [];
-  const { text, title } =
-    'text' in source ? { ...source, title: titleOf(source.text) } : await textOf(source, figures && pictures);
+  const text = 'text' in source ? source.text : await textOf(source, figures && pictures);
   let taken = 0;
-  for (const step of textSteps(text, title, input)) if (++taken > input.skip) yield step;
+  for (const step of textSteps(text, input)) if (++taken > input.skip) yield step;
   for (const picture of pictures) if (figures && ++taken > input.skip) yield await figures.embedded(picture);
 }

@@ -10,8 +10,6 @@ export interface Chunk {
   readonly text: string;
   /** From 1, in a PDF. */
   readonly page?: number;
-  /** Outermost first. */
-  readonly headings: readonly string[];
   /** Of a figure, whose caption is the text. */
   readonly image?: { readonly mediaType: string; readonly bytes: Buffer };
 }
@@ -23,8 +21,6 @@ export interface Omission {
 
 /** What has been read so far, as plain JSON. */
 export interface Report {
-  /** The document's own, where it has one. */
-  readonly title?: string;
   /** Of a PDF. */
   readonly pages?: number;
   readonly pagesRead?: number;
