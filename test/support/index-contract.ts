@@ -416,9 +416,16 @@ export function indexContract(open: () => KnowledgeIndex): void {
     });
   });
 
-  it('gives a named lease to one holder at a time', async () => {
+  it('gives a named lease to one holder at a time, and shows what that one noted', async () => {
     const name = here.base;
-    expect([await index.lease(name, 'one', 60_000), await replica.lease(name, 'two', 60_000)]).toEqual([true, false]);
-    expect([await index.lease(name, 'one', 0), await replica.lease(name, 'two', 60_000)]).toEqual([true, true]);
+    const both = async (ms: number) => [
+      await index.lease(name, 'one', ms, 'a'),
+      await replica.lease(name, 'two', 60_000, 'b'),
+    ];
+    expect(await replica.note(name)).toBeUndefined();
+    expect([await both(60_000), await replica.note(name)]).toEqual([[true, false], { text: 'a', held: true }]);
+    expect(await both(0)).toEqual([true, true]);
+    await replica.lease(name, 'two', 0, 'done');
+    expect(await index.note(name)).toEqual({ text: 'done', held: false });
   });
 }

@@ -53,6 +53,7 @@ const steps = ({ serial, bytes, vector, name }: ColumnTypes): string[] => [
    CREATE INDEX knowledge_segments_collection ON knowledge_segments (collection);
    CREATE TABLE knowledge_blocks (id ${serial}, bytes ${bytes} NOT NULL);
    CREATE TABLE knowledge_leases (name text PRIMARY KEY, holder text NOT NULL, due_at bigint NOT NULL)`,
+  'ALTER TABLE knowledge_leases ADD COLUMN note text',
 ];
 
 /** The caller keeps other replicas out meanwhile. */

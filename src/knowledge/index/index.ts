@@ -126,6 +126,12 @@ export interface Rankings {
   readonly vector: Hit[];
 }
 
+/** What the latest holder of a lease left, and whether it still holds. */
+export interface Note {
+  readonly text: string;
+  readonly held: boolean;
+}
+
 /** Documents, their search and their ingestion queue. Each call is atomic, and fails with `store_unavailable` while the database is away. */
 export interface KnowledgeIndex {
   /** Queues new documents or replacements; of two with one id the later counts. Returns them as stored, each once. */
@@ -156,8 +162,9 @@ export interface KnowledgeIndex {
   /** Makes `model` the collection's, drops the vectors of any other, and queues the documents that now have none. Counts them. */
   reembed(collection: Collection, model: string): Promise<number>;
 
-  /** Takes or extends a lease, unless another holder has it. A time of 0 lets it go. */
-  lease(name: string, holder: string, leaseMs: number): Promise<boolean>;
+  /** Takes or extends a lease, and leaves a note on it, unless another holder has it. A time of 0 lets it go. */
+  lease(name: string, holder: string, leaseMs: number, note: string): Promise<boolean>;
+  note(name: string): Promise<Note | undefined>;
   close(): Promise<void>;
 }
 

@@ -29,6 +29,7 @@ export function openIndex(location: IndexLocation): KnowledgeIndex {
     documents: on(reader, 'documents'),
     chunks: on(reader, 'chunks'),
     collections: on(reader, 'collections'),
+    note: on(reader, 'note'),
     enqueue: on(writer, 'enqueue'),
     take: on(writer, 'take'),
     renew: (jobs, leaseMs) => on(writer, 'renew')(jobs.map(claim), leaseMs),

@@ -249,14 +249,3 @@ export async function reembed(sql: Sql, name: Collection, model: string): Promis
   }
   return count;
 }
-
-export async function lease(sql: Sql, name: string, holder: string, leaseMs: number): Promise<boolean> {
-  const taken = await sql.query(
-    `INSERT INTO knowledge_leases AS l (name, holder, due_at) VALUES ($1, $2, NOW_MS + $3)
-     ON CONFLICT (name) DO UPDATE SET holder = $2, due_at = NOW_MS + $3 WHERE l.holder = $2 OR l.due_at <= NOW_MS RETURNING name`,
-    name,
-    holder,
-    Math.ceil(leaseMs),
-  );
-  return taken.length > 0;
-}

@@ -5,9 +5,10 @@ import { summarize } from './collections.js';
 import { type Database, type Sql, unavailable } from './database.js';
 import { deleteDocuments, listChunks, listDocuments } from './documents.js';
 import type { KnowledgeIndex } from './index.js';
+import { lease, noteOf } from './leases.js';
 import { type Call, type Reply, type ThreadSettings, withBuffers } from './messages.js';
 import { publish, stage } from './publishing.js';
-import { enqueue, fail, lease, reembed, release, renew, take } from './queue.js';
+import { enqueue, fail, reembed, release, renew, take } from './queue.js';
 import { search } from './search.js';
 
 const { location, timeoutMs } = workerData as ThreadSettings;
@@ -29,6 +30,7 @@ const methods: KnowledgeIndex & Pick<Database, 'prepare'> = {
   documents: reading(listDocuments),
   chunks: reading(listChunks),
   collections: reading(summarize),
+  note: reading(noteOf),
   enqueue: writing(enqueue),
   take: writing(take),
   renew: writing(renew),

@@ -7,13 +7,13 @@ import type { SyncView, Tally } from './view.js';
 const [leaseMs, noteMs] = [30_000, 2000];
 const failuresShown = 1000;
 
-/** Each base's latest round is the metadata of a document here, where every replica reads it and no worker looks. */
-const rounds = { base: ':sources', tenant: '' };
+/** Keeps the base's lease for so long, with the round's state as its note. False when another has taken it. */
+type Hold = (ms: number, view: SyncView) => Promise<boolean>;
 
 export interface FollowingOptions {
   readonly base: string;
   readonly everyMs: number;
-  readonly index: Pick<KnowledgeIndex, 'lease' | 'enqueue' | 'documents'>;
+  readonly index: Pick<KnowledgeIndex, 'lease' | 'note'>;
   readonly synchroniser: Pick<Synchroniser, 'run'>;
   /** Told of each round's end, and of a round that could not begin. */
   readonly report: (outcome: { view?: SyncView; error?: unknown }) => void;
@@ -47,10 +47,10 @@ export class Following {
 
   async view(): Promise<SyncView> {
     const { base, index } = this.options;
-    const [noted] = await index.documents(rounds, { ids: [base], limit: 1 });
-    if (!noted) return viewOf('none', emptyTally(), null);
-    const view = noted.metadata as unknown as SyncView;
-    const abandoned = view.status === 'running' && Date.now() - noted.updatedAt > leaseMs;
+    const note = await index.note(`source:${base}`);
+    if (!note) return viewOf('none', emptyTally(), null);
+    const view = JSON.parse(note.text) as SyncView;
+    const abandoned = view.status === 'running' && !note.held;
     return abandoned ? { ...view, status: 'failed', error_message: interrupted().message } : view;
   }
 
@@ -58,11 +58,10 @@ export class Following {
   async start(retry: boolean): Promise<SyncView> {
     const { base, index } = this.options;
     const holder = randomUUID();
-    const hold = (ms: number): Promise<boolean> => index.lease(`source:${base}`, holder, ms);
-    if (this.closing.signal.aborted || !(await hold(leaseMs))) return this.view();
+    const hold: Hold = (ms, view) => index.lease(`source:${base}`, holder, ms, JSON.stringify(view));
     const [tally, startedAt] = [emptyTally(), new Date().toISOString()];
     const view = viewOf('running', tally, startedAt);
-    await this.note(view);
+    if (this.closing.signal.aborted || !(await hold(leaseMs, view))) return this.view();
     this.track(this.round(tally, startedAt, retry, hold));
     return { ...view, started: true };
   }
@@ -90,22 +89,10 @@ export class Following {
     this.timer = setTimeout(() => this.tick(), everyMs).unref();
   }
 
-  private note(view: SyncView): Promise<unknown> {
-    const { base: id, index } = this.options;
-    const record = { id, title: id, metadata: { ...view }, mediaType: '', hash: '', bytes: Buffer.alloc(0) };
-    return index.enqueue(rounds, [record]);
-  }
-
-  private async round(
-    tally: Tally,
-    startedAt: string,
-    retry: boolean,
-    hold: (ms: number) => Promise<boolean>,
-  ): Promise<void> {
+  private async round(tally: Tally, startedAt: string, retry: boolean, hold: Hold): Promise<void> {
     const lost = new AbortController();
     const keepUp = async (): Promise<void> => {
-      if (await hold(leaseMs)) await this.note(viewOf('running', tally, startedAt));
-      else lost.abort(interrupted());
+      if (!(await hold(leaseMs, viewOf('running', tally, startedAt)))) lost.abort(interrupted());
     };
     let noting = Promise.resolve();
     const timer = setInterval(
@@ -118,7 +105,6 @@ export class Following {
     await noting;
     const view = viewOf(error === undefined ? 'done' : 'failed', tally, startedAt, error);
     if (!this.closing.signal.aborted) this.options.report({ view, error });
-    if (await hold(leaseMs)) await this.note(view);
-    await hold(0);
+    await hold(0, view);
   }
 }
