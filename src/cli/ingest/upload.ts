@@ -23,7 +23,7 @@ async function find(paths: readonly string[], progress: Progress): Promise<Map<s
         for await (const entry of new Folder(path).list(new AbortController().signal)) {
           if ('skipped' in entry) skipped++;
           else if ('reason' in entry) progress.fail(join(path, entry.path), entry.reason);
-          else add(entry.path, join(path, entry.path));
+          else if ('path' in entry) add(entry.path, join(path, entry.path));
         }
       }
     } catch (error) {

@@ -5,12 +5,12 @@ export interface SourceFile {
   /** From the source's root, with slashes. It becomes the document's id. */
   readonly path: string;
   readonly size: number;
-  /** Changes whenever the content may have. */
+  /** Changes whenever the content may have. In a folder, it ends in `@` and the path of the file's mount point. */
   readonly version: string;
 }
 
 /** A failure stands for a file or a folder that could not be looked into. */
-export type Entry = SourceFile | Failure | { readonly skipped: string };
+export type Entry = SourceFile | Failure | { readonly skipped: string } | { readonly empty: string };
 
 export interface Source {
   /** Throws when the source as a whole cannot be listed to its end. */

@@ -1,6 +1,8 @@
 import { mkdirSync, mkdtempSync, renameSync, rmSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import fs from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { jest } from '@jest/globals';
 import { follow } from '../../../test/support/follower.js';
 import { sourceSchema } from '../../config/knowledge-source-schema.js';
 import { Folder } from './folder.js';
@@ -96,6 +98,21 @@ describe('nothing is deleted', () => {
     write({ '.keep': '' });
     await expect(base.sync()).rejects.toThrow(/not mounted/);
     expect(base.texts()).toEqual({ 'a.md': 'a' });
+  });
+
+  test('under a mount point that has become empty, unlike under an ordinary folder', async () => {
+    write({ 'a.md': 'a', 'nas/deep/b.md': 'b', 'plain/c.md': 'c' });
+    const { stat } = fs;
+    const mounted = jest.spyOn(fs, 'stat').mockImplementation(async (path) => {
+      const stats = await stat(path);
+      return String(path).includes('/docs/nas') ? Object.assign(stats, { dev: -1 }) : stats;
+    });
+    const base = await followed({}).finally(() => mounted.mockRestore());
+    for (const path of ['nas/deep', 'plain/c.md']) rmSync(at(path), { recursive: true });
+    expect(await base.sync()).toMatchObject({ removed: 1, failures: [{ path: 'nas' }] });
+    expect(base.texts()).toEqual({ 'a.md': 'a', 'nas/deep/b.md': 'b' });
+    rmSync(at('nas'), { recursive: true });
+    expect(await base.sync()).toMatchObject({ removed: 1, failures: [] });
   });
 
   test('under a folder that cannot be looked into', async () => {

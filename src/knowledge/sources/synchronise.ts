@@ -43,6 +43,8 @@ export const emptyTally = (): Tally => ({
   failures: [],
 });
 
+const unmounted = 'This mount point is empty, so its documents stay. To delete them, remove the folder.';
+
 const refusal = (reason: string, cause?: unknown): GatewayError =>
   new GatewayError('knowledge_unavailable', `${reason} Nothing was deleted.`, { cause });
 
@@ -69,13 +71,16 @@ export class Synchroniser {
 
   async run(round: Round): Promise<void> {
     const { tally, signal } = round;
-    const files = await this.list(round);
-    const unseen = new Set(tally.failures.map(({ path }) => path));
+    const { files, empty } = await this.list(round);
     const known = new Map<string, Known>();
     for await (const { id, hash, failed } of this.base.documents()) {
       const [, recipe, digest, version] = /^source (\w+) (\w+) (.*)/s.exec(hash) ?? [];
       known.set(id, { recipe, digest, version, failed });
+      // A subfolder that was another file system and is now empty has most likely come unmounted.
+      const mount = /@(.*)/s.exec(version ?? '')?.[1] ?? '';
+      if (empty.delete(mount)) tally.failures.push({ path: mount.slice(0, -1), reason: unmounted });
     }
+    const unseen = new Set(tally.failures.map(({ path }) => path));
     if (files.length === 0 && [...known.values()].some(({ digest }) => digest)) {
       throw refusal('The source has no readable file, as if it were not mounted.');
     }
@@ -98,11 +103,13 @@ export class Synchroniser {
     }
   }
 
-  private async list({ tally, signal }: Round): Promise<SourceFile[]> {
+  private async list({ tally, signal }: Round): Promise<{ files: SourceFile[]; empty: Set<string> }> {
     const files: SourceFile[] = [];
+    const empty = new Set<string>();
     try {
       for await (const entry of this.source.list(signal)) {
         if ('skipped' in entry) tally.skipped++;
+        else if ('empty' in entry) empty.add(entry.empty);
         else if ('reason' in entry) tally.failures.push(entry);
         else if ((tally.files = files.push(entry)) > maxFiles) break;
       }
@@ -111,7 +118,7 @@ export class Synchroniser {
       throw refusal(`The source cannot be listed (${causeOf(cause)}).`, cause);
     }
     if (files.length > maxFiles) throw refusal(`The source has more than ${maxFiles} files. Divide it among bases.`);
-    return files;
+    return { files, empty };
   }
 
   private obstacle({ path, size }: SourceFile, known?: Known): string | undefined {
