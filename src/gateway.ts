@@ -90,6 +90,10 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
     return this.parts.insights;
   }
 
+  get quotas(): Pick<Quotas, 'check' | 'spend'> {
+    return this.parts.quotas;
+  }
+
   get audit(): Pick<AuditTrail, 'record'> {
     return this.parts.audit;
   }

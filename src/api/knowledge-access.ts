@@ -69,7 +69,14 @@ export class KnowledgeAccess {
     const own = this.gateway.agents.supplies.library.retrievers.get(base);
     if (!own || !this.mayRead(exchange, base)) {
       const { service, place } = await this.read(exchange, base, named);
-      return service.search(place, question);
+      const { knowledge, quotas } = this.gateway;
+      // A service of its own leaves the counting to the gateways that ask it.
+      if (knowledge.settings.role === 'knowledge') return service.search(place, question);
+      const { embedding, rerank } = knowledge.base(base);
+      if (embedding ?? rerank ?? knowledge.settings.knowledge.kind === 'remote') await quotas.check(place);
+      const found = await service.search(place, question);
+      quotas.spend(place, found.usage);
+      return found;
     }
     const { tenant, userId, signal } = this.asker(exchange, named);
     const { query, topK, filter, image } = question;

@@ -60,6 +60,6 @@ export async function embedMissing(index: KnowledgeIndex, base: string, embeddin
   for (const summary of await index.collections(base)) {
     const due =
       base === memoryBase ? summary.embedding?.model !== embedding.model : !hasOtherVectors(summary, embedding);
-    if (due && summary.chunks > 0) await index.reembed({ base, tenant: summary.tenant }, embedding.model);
+    if (due && summary.documents > 0) await index.reembed({ base, tenant: summary.tenant }, embedding.model);
   }
 }

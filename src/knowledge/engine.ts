@@ -58,7 +58,14 @@ class LocalEngine implements Engine {
   serve(knowledge: Knowledge): LocalService {
     const { index, worker, admit } = this;
     const sync: LocalParts['sync'] = (base, start) => this.sources.sync(this.parts.current(), base, start);
-    return new LocalService(knowledge, { index, worker, admit, sync, draining: () => this.draining });
+    return new LocalService(knowledge, {
+      index,
+      worker,
+      admit,
+      sync,
+      logger: this.parts.logger,
+      draining: () => this.draining,
+    });
   }
 
   reloaded(): Promise<void> {

@@ -117,7 +117,7 @@ export class Ingestion {
     }
   }
 
-  /** The parent of the calls that caption figures, which count toward the tenant's budget. */
+  /** The parent of calls to a model, which then count toward the tenant's budget. */
   private span(): Span {
     const { base } = this.collection;
     const tenant = tenantOf(this.collection, this.knowledge.base(base));
@@ -156,7 +156,12 @@ export class Ingestion {
     const texts = pieces.flatMap(({ task: { job }, chunks }) =>
       chunks.map(({ text }) => (job.title === job.id ? text : `${job.title}\n${text}`)),
     );
-    const vectors = (await embedding?.documents(texts, { signal: this.stopped.signal }))?.values();
+    // What the operator sets off, by a shared base or another model, must not use up a tenant's day.
+    const charged = embedding && this.collection.tenant !== '' && !pieces.every(({ task }) => task.job.reembed);
+    const span = charged ? this.span() : undefined;
+    const vectors = (
+      await embedding?.documents(texts, { signal: this.stopped.signal, span }).finally(() => span?.end({}))
+    )?.values();
     const ends = new Map<Task, number>();
     const batches = pieces.map(({ task, chunks, checkpoint }) => {
       const from = ends.get(task) ?? task.staged;
@@ -194,7 +199,8 @@ export class Ingestion {
   }
 }
 
-const isPassing = ({ status }: GatewayError): boolean => status === 503 || status === 429;
+const isPassing = ({ status, error }: GatewayError): boolean =>
+  status === 503 || (status === 429 && error !== 'budget_exhausted');
 
 function explained(error: GatewayError, base: string): GatewayError {
   if (error.error === 'embedding_mismatch') return mismatch(base);

@@ -1,4 +1,5 @@
 import { GatewayError } from '../core/errors.js';
+import type { Logger } from '../core/logger.js';
 import { collectionOf } from './collections.js';
 import { embeddingOf, hasOtherVectors, reembed } from './embedding.js';
 import type { Collection, DocumentStatus, KnowledgeIndex } from './index/index.js';
@@ -26,6 +27,7 @@ import type { IngestionWorker } from './worker.js';
 export interface LocalParts {
   readonly index: KnowledgeIndex;
   readonly worker: IngestionWorker;
+  readonly logger: Logger;
   /** Throws while this replica may not use the index. */
   readonly admit: () => Promise<void>;
   readonly draining: () => boolean;
@@ -50,7 +52,7 @@ export class LocalService implements KnowledgeService {
   ) {
     this.index = parts.index;
     this.intake = new Intake(knowledge, parts.index, parts.worker);
-    this.searcher = new Searcher(knowledge, parts.index);
+    this.searcher = new Searcher(knowledge, parts.index, parts.logger);
   }
 
   async bases(asker: Omit<Place, 'base'>): Promise<BaseView[]> {

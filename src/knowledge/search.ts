@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { GatewayError } from '../core/errors.js';
 import type { Passage } from '../core/knowledge.js';
+import type { Logger } from '../core/logger.js';
 import type { EmbedOptions } from '../core/model.js';
 import { addUsage, noUsage } from '../core/usage.js';
 import { collectionOf } from './collections.js';
@@ -32,6 +33,7 @@ export class Searcher {
   constructor(
     private readonly knowledge: Knowledge,
     private readonly index: KnowledgeIndex,
+    private readonly logger: Logger,
   ) {}
 
   async search(place: Place, question: Question): Promise<Found> {
@@ -64,7 +66,11 @@ export class Searcher {
         return await call({ signal, span, onUsage, deadline: Date.now() + patienceMs });
       } catch (error) {
         place.signal?.throwIfAborted();
-        if (error instanceof GatewayError && error.error === 'budget_exhausted') throw error;
+        const { error: name, message: reason } = GatewayError.from(error);
+        if (name === 'budget_exhausted') throw error;
+        // The model's own log and breaker take this for the caller's fault, and say nothing.
+        if (name === 'context_overflow')
+          this.logger.warn({ knowledge: place.base, reason }, 'A search went without a model');
         outcome.degraded = true;
         return undefined;
       }

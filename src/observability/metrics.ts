@@ -69,7 +69,8 @@ export class Metrics implements Tracer {
     } else if (operation.kind === 'tool') {
       if (this.toolNames.size < maxToolLabels) this.toolNames.add(operation.tool);
       this.tools.observe({ tool: this.toolNames.has(operation.tool) ? operation.tool : '(other)', status }, seconds);
-    } else if (operation.kind === 'retrieval') {
+    } else if (operation.kind === 'retrieval' && parent instanceof Span) {
+      // One without a parent is a document being indexed, which may take minutes.
       this.searches.observe({ base: operation.base, status: error ?? 'ok' }, seconds);
     } else if (operation.kind === 'model') {
       const { model, task = 'chat' } = operation;

@@ -105,15 +105,28 @@ describe('with an embedding model', () => {
     const spans: Span[] = [];
     const tracers = [{ start: (span: Span) => (spans.push(span), () => undefined) }];
     const agents = { helper: { model: 'main', instructions: 'Help.', knowledge: ['docs'] } };
-    const limits = { per_tenant: { daily_tokens: 105 } };
+    const limits = { per_tenant: { daily_tokens: 119 } };
     const sections = { models: { e5: models.entry('e5') }, knowledge: { docs: { embedding: 'e5' } }, agents, limits };
     const gateway = await start(sections, {}, { models: [obedientModel()], tracers });
     await add(gateway, texts);
-    // The first step takes 100 tokens, and the query's 7 leave none for the second.
+    // The documents take 14 tokens and the first step 100, and the query's 7 leave none for the second.
     const { body } = await gateway.query({ content: 'search_knowledge {"query":"automobile"}' });
     expect(body.error).toBe('budget_exhausted');
-    const embedding = spans.find(({ operation }) => 'task' in operation);
+    const embedding = spans.findLast(({ operation }) => 'task' in operation);
     expect((embedding?.parent as Span).operation).toEqual({ kind: 'retrieval', base: 'docs', topK: 5 });
+  });
+
+  it("counts a tenant's uploads and direct searches toward its budget, and a shared base toward none", async () => {
+    const knowledge = { docs: { embedding: 'e5' }, common: { embedding: 'e5', shared: true }, plain: {} };
+    const { gateway } = await hybrid({}, {}, { knowledge, limits: { per_tenant: { daily_tokens: 21 } } });
+    await add(gateway, texts);
+    expect((await gateway.get('/metrics')).text).not.toMatch(/base="docs"/);
+    expect((await search(gateway, 'car')).status).toBe(200);
+    const refused = { status: 429, body: { error: 'budget_exhausted' } };
+    expect(await search(gateway, 'refund')).toMatchObject(refused);
+    expect(await add(gateway, { more: 'More.' })).toMatchObject(refused);
+    expect((await add(gateway, texts, 'common/documents')).status).toBe(200);
+    expect((await search(gateway, 'car', {}, 'plain')).status).toBe(200);
   });
 
   it('refuses vectors of another size under the same name, until the base is embedded again', async () => {
