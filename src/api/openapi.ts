@@ -20,10 +20,23 @@ export function serveOpenApi(app: INestApplication): void {
       Object.assign(document.components?.schemas?.[name] ?? {}, { nullable: true });
     return document;
   };
-  SwaggerModule.setup('docs', app, createDocument, {
-    jsonDocumentUrl: 'openapi.json',
-    raw: ['json'],
+  SwaggerModule.setup('docs', app, createDocument, { ui: false, raw: ['json'], jsonDocumentUrl: 'openapi.json' });
+  SwaggerModule.setup('docs', app, () => withFileForms(createDocument()), {
+    raw: false,
     customSiteTitle: 'agent-gateway',
     swaggerOptions: { validatorUrl: null },
   });
+}
+
+/** Gives uploads a file picker. Only Swagger UI is told: with two kinds of content, a generated Java client does not compile. */
+function withFileForms(document: OpenAPIObject): OpenAPIObject {
+  for (const { operationId = '', requestBody } of Object.values(document.paths).flatMap(({ post, put }) =>
+    [post ?? [], put ?? []].flat(),
+  )) {
+    if (!['addDocuments', 'putDocument'].includes(operationId) || !requestBody || '$ref' in requestBody) continue;
+    requestBody.content['multipart/form-data'] = {
+      schema: { type: 'object', title: 'One file', properties: { file: { type: 'string', format: 'binary' } } },
+    };
+  }
+  return document;
 }

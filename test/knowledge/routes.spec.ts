@@ -6,6 +6,12 @@ import { add, found, inspect, keptDirectory, longText, search, settled, start, u
 
 afterEach(closeAll);
 
+it('offers a file picker in Swagger UI, and keeps it from generated clients', async () => {
+  const gateway = await start();
+  const forms = async (path: string) => (await gateway.get(path)).text.match(/"title": ?"One file"/g) ?? [];
+  expect([(await forms('/docs/swagger-ui-init.js')).length, await forms('/openapi.json')]).toEqual([2, []]);
+});
+
 const refusal = (status: number, error: string, words: RegExp) => ({
   status,
   body: { error, message: expect.stringMatching(words) },
