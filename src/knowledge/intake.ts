@@ -2,6 +2,7 @@ import { setImmediate as nextTick } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { GatewayError } from '../core/errors.js';
 import { embeddingOf, hasOtherVectors, mismatch } from './embedding.js';
+import { pieces } from './index/database.js';
 import type { Collection, KnowledgeIndex, StoredDocument, Upload } from './index/index.js';
 import type { Knowledge } from './knowledge.js';
 import type { NewDocument } from './service.js';
@@ -12,10 +13,6 @@ const documentsAtOnce = 500;
 const longestWaitMs = 10 * 60_000;
 const attemptsAwaited = 3;
 const failuresNamed = 10;
-
-function* slices<Item>(items: readonly Item[]): Generator<Item[]> {
-  for (let at = 0; at < items.length; at += documentsAtOnce) yield items.slice(at, at + documentsAtOnce);
-}
 
 /** A document that failed, or lost a caption, may do better this time. */
 function isCurrent(stored: StoredDocument | undefined, { hash }: Upload): stored is StoredDocument {
@@ -49,7 +46,7 @@ export class Intake {
     const settings = this.knowledge.base(collection.base);
     const stored = new Map<string, StoredDocument>();
     const changed: Upload[] = [];
-    for (const slice of slices(documents)) {
+    for (const slice of pieces(documents, documentsAtOnce)) {
       for (const known of await this.find(collection, slice)) stored.set(known.id, known);
       for (const document of slice) {
         const upload = await uploadOf(document, settings);
@@ -58,7 +55,7 @@ export class Intake {
       await nextTick();
     }
     if (changed.length > 0) await this.reserve(collection, changed.length);
-    for (const slice of slices(changed)) {
+    for (const slice of pieces(changed, documentsAtOnce)) {
       for (const queued of await this.index.enqueue(collection, slice)) stored.set(queued.id, queued);
       this.worker.wake();
     }
@@ -69,7 +66,7 @@ export class Intake {
   async wait(collection: Collection, all: readonly StoredDocument[], ends: () => boolean): Promise<StoredDocument[]> {
     const deadline = Date.now() + longestWaitMs;
     const latest = new Map(all.map((document) => [document.id, document]));
-    for (const slice of slices(all)) {
+    for (const slice of pieces(all, documentsAtOnce)) {
       for (let pending = slice.filter(isPending); pending.length > 0;) {
         const progress = this.worker.progress();
         const found = await this.find(collection, pending);

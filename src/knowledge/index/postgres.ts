@@ -12,9 +12,12 @@ const clock = '(extract(epoch FROM clock_timestamp()) * 1000)::bigint';
 const schemaLock = 0x6b6e6f77;
 
 // Every statement has an index to go by, but statistics lag behind a fresh load and would talk the planner out of it.
-// The time-out frees the locks of a replica that has frozen. LOCAL lets all of it pass through a pooler.
-const settings = `SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0;
-  SET LOCAL idle_in_transaction_session_timeout = '60s'`;
+// The time-outs free the locks of a replica that has frozen, and end a statement whose caller has hung up, which the
+// server would not notice. LOCAL lets all of it pass through a pooler.
+const settings = (
+  timeoutMs: number,
+): string => `SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0;
+  SET LOCAL idle_in_transaction_session_timeout = '60s'; SET LOCAL statement_timeout = ${timeoutMs}`;
 
 /** pgvector's binary form: the number of dimensions, two unused bytes, and big-endian floats. */
 function bind(value: Value): unknown {
@@ -30,7 +33,10 @@ const ignore = (): void => undefined;
 export class PostgresDatabase implements Database {
   private readonly pool: pg.Pool;
 
-  constructor(url: string, timeoutMs: number) {
+  constructor(
+    url: string,
+    private readonly timeoutMs: number,
+  ) {
     const parsers = new pg.TypeOverrides();
     parsers.setTypeParser(pg.types.builtins.INT8, Number);
     this.pool = new pg.Pool({
@@ -101,7 +107,9 @@ export class PostgresDatabase implements Database {
     };
     try {
       // This much waits for no lock, so a server that has frozen shows at once.
-      await client.query({ text: `${begin}; ${settings}`, query_timeout: 3000 } as pg.QueryConfig).catch(refuse);
+      await client
+        .query({ text: `${begin}; ${settings(this.timeoutMs)}`, query_timeout: 3000 } as pg.QueryConfig)
+        .catch(refuse);
       const result = await work({ query: (text, ...values) => query(text, values), insert });
       await query('COMMIT');
       client.release();
