@@ -45,7 +45,7 @@ class SupportAgent implements AgentDefinition {
 async function start(...providers: any[]) {
   const models = [new ScriptedModel('main', ['Answer.'])];
   const env = { DATA_DIR: emptyDirectory(), LOG_LEVEL: 'silent' };
-  const imports = [AgentGatewayModule.forRoot({ models, config: {}, env })];
+  const imports = [AgentGatewayModule.forRoot({ models, config: {}, env, managementRoutes: true })];
   const module = await Test.createTestingModule({ imports, providers: [TicketService, ...providers] }).compile();
   const app = kept(module.createNestApplication(new FastifyAdapter()));
   await app.listen(0, '127.0.0.1');
