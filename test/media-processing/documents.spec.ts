@@ -106,6 +106,14 @@ describe('refused with the cause', () => {
     await expect(textOf(await make())).rejects.toMatchObject(refusal('invalid_media', words));
   });
 
+  test.each([
+    ['WordDocument', /old Office file.*Send PDF, DOCX/],
+    ['EncryptedPackage', /encrypted/],
+  ])('an Office file with a %s whose bytes start at an odd address', async (part, words) => {
+    const file = Buffer.concat([Buffer.alloc(1), compound(`Root Entry\0${part}\0`), Buffer.alloc(8192)]).subarray(1);
+    await expect(textOf(file)).rejects.toMatchObject(refusal('invalid_media', words));
+  });
+
   test('a zip bomb', async () => {
     // Its directory declares 256 MB, which deflate could pack into a file of this size.
     const bomb = docx(paragraph(randomBytes(300_000).toString('hex')));

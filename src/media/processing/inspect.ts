@@ -20,7 +20,8 @@ export async function inspect(bytes: Buffer, claimed: Claimed): Promise<Media> {
   if (!bytes.length) throw invalid('The file is empty.');
   const claims = claimedTypes(claimed);
   let mediaType = await realType(bytes, claims);
-  if (mediaType === 'application/x-cfb' && bytes.includes('EncryptedPackage', 0, 'utf16le')) {
+  // Sought as bytes: Node's search for UTF-16 text may never end in a buffer that starts at an odd address.
+  if (mediaType === 'application/x-cfb' && bytes.includes(Buffer.from('EncryptedPackage', 'utf16le'))) {
     throw invalid('The Office file is encrypted. Remove its password and send it again.');
   }
   // A login or error page is served as the HTML that it is, so only the name tells that something else was meant.

@@ -8,7 +8,8 @@ async function readFormat(bytes: Buffer, mediaType: string, pictures?: Buffer[])
   if (mediaType === docx) return (await import('./docx.js')).readDocx(bytes, pictures);
   if (mediaType === xlsx) return (await import('./xlsx.js')).readXlsx(bytes);
   if (!/^text\/|^application\/json$/.test(mediaType)) {
-    throw invalid(`No text can be read from ${mediaType}. Send PDF, DOCX, XLSX, HTML, CSV, JSON, Markdown or text.`);
+    const format = mediaType === 'application/x-cfb' ? 'an old Office file (.doc, .xls, .ppt)' : mediaType;
+    throw invalid(`No text can be read from ${format}. Send PDF, DOCX, XLSX, HTML, CSV, JSON, Markdown or text.`);
   }
   const text = (await import('./text.js')).readText(bytes);
   return mediaType === 'text/html' ? (await import('./html.js')).readHtml(text) : text;
