@@ -57,6 +57,13 @@ describe('a PDF', () => {
     ]);
   });
 
+  test.each([
+    ['on its side', 'q 0 595 -595 0 595 100 cm /Scan Do Q'],
+    ['upside down', 'q -595 0 0 -595 595 700 cm /Scan Do Q'],
+  ])('is read when it was scanned %s', async (_, page) => {
+    expect(await textOf(await pdf([page]))).toContain('Refund for order 48213');
+  });
+
   test('names the scans that there was no time for', async () => {
     expect(await readPdf(await pdf([typed('Terms'), scan]), 0)).toMatch(/Terms\n\n\[Page 2 was not read: .*time/);
   });

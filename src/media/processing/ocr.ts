@@ -2,6 +2,7 @@ import { copyFile, mkdtemp, rm } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import sharp from 'sharp';
 import { createWorker, OEM, PSM, type Worker } from 'tesseract.js';
 import type { RecognizedText } from './types.js';
 
@@ -45,7 +46,7 @@ async function recognize(image: Buffer, threshold: 'local' | 'global'): Promise<
   return { text, confidence: text ? data.confidence / 100 : 0 };
 }
 
-/** Reads a PNG or PGM image. For the reader process: the engine stays loaded until that process ends. */
+/** Reads a PNG image. For the reader process: the engine stays loaded until that process ends. */
 export async function ocr(image: Buffer): Promise<Reading> {
   // A local threshold finds faint text, where instructions hide, but takes a photo's grain for ink.
   const first = await recognize(image, 'local');
@@ -54,8 +55,19 @@ export async function ocr(image: Buffer): Promise<Reading> {
   return second.confidence > first.confidence ? second : first;
 }
 
+/** A page that was scanned sideways or upside down reads as noise of middling confidence. */
+async function uprightReading(image: Buffer): Promise<Reading> {
+  const given = await ocr(image);
+  if (!given.text || given.confidence >= 0.7) return given;
+  for (const angle of [90, 270, 180]) {
+    const turned = await recognize(await sharp(image).rotate(angle).png({ compressionLevel: 1 }).toBuffer(), 'global');
+    if (turned.confidence >= Math.max(0.7, given.confidence + 0.15)) return turned;
+  }
+  return given;
+}
+
 /** Empty when what OCR found is more likely noise. */
 export async function legibleText(image: Buffer): Promise<string> {
-  const { text, confidence } = await ocr(image);
+  const { text, confidence } = await uprightReading(image);
   return confidence < 0.4 ? '' : text;
 }

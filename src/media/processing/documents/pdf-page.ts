@@ -57,8 +57,12 @@ export function scaleOf(page: PDFiumPage): number {
   return Math.min(200 / 72, Math.sqrt(12e6 / (originalWidth * originalHeight)));
 }
 
-/** A grey PGM image. Closes the page. */
+/** A grey PNG image. Closes the page. */
 export async function draw(page: PDFiumPage): Promise<Buffer> {
   const { data, width, height } = await page.render({ scale: scaleOf(page), colorSpace: 'Gray', render: 'bitmap' });
-  return Buffer.concat([Buffer.from(`P5\n${width} ${height}\n255\n`), data]);
+  const { default: sharp } = await import('sharp');
+  return sharp(data, { raw: { width, height, channels: 1 } })
+    .toColourspace('b-w')
+    .png({ compressionLevel: 1 })
+    .toBuffer();
 }
