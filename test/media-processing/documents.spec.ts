@@ -64,6 +64,17 @@ describe('a PDF', () => {
     expect(await textOf(await pdf([page]))).toContain('Refund for order 48213');
   });
 
+  test('keeps the rows of a long, narrow table whose characters are placed one by one', async () => {
+    const rows = Array.from({ length: 50 }, (_, row) => `${100 + row} ${2000 + row}`);
+    const placed = rows.flatMap((row, line) =>
+      [...row].map((digit, at) =>
+        digit === ' ' ? '' : `BT /Latin 12 Tf ${40 + at * 6.672} ${800 - line * 15} Td (${digit}) Tj ET\n`,
+      ),
+    );
+    const heading = typed('Pay').replace('40 800', '500 815');
+    expect(await textOf(await pdf([heading + placed.join('')]))).toBe(`[Page 1]\nPay\n${rows.join('\n')}`);
+  });
+
   test('names the scans that there was no time for', async () => {
     expect(await readPdf(await pdf([typed('Terms'), scan]), 0)).toMatch(/Terms\n\n\[Page 2 was not read: .*time/);
   });

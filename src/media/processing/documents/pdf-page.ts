@@ -13,6 +13,12 @@ interface Internals {
     _FPDFFormObj_CountObjects(form: number): number;
     _FPDFFormObj_GetObject(form: number, index: number): number;
     _FPDFImageObj_GetImageDataRaw(image: number, buffer: number, size: number): number;
+    _FPDFText_LoadPage(page: number): number;
+    _FPDFText_ClosePage(text: number): void;
+    _FPDFText_CountChars(text: number): number;
+    _FPDFText_IsGenerated(text: number, index: number): number;
+    _FPDFText_GetUnicode(text: number, index: number): number;
+    _FPDFText_GetLooseCharBox(text: number, index: number, box: number): number;
     _FPDF_PageToDevice(page: number, ...viewPointAndResult: number[]): number;
   };
 }

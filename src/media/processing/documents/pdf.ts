@@ -1,5 +1,6 @@
 import { type PDFiumDocument, PDFiumLibrary, type PDFiumPage } from '@hyzyla/pdfium';
 import { damaged, invalid, tooLarge } from '../refusals.js';
+import { pageText } from './pdf-lines.js';
 import { close, draw, pictures } from './pdf-page.js';
 
 export interface Page {
@@ -27,7 +28,7 @@ async function open(bytes: Buffer): Promise<PDFiumDocument> {
 
 /** Empty when it is junk: a font without a map to Unicode gives glyph numbers, control codes or private characters. */
 function textLayer(page: PDFiumPage): string {
-  const text = page.getText().replace(/\r\n?/g, '\n').trim();
+  const text = pageText(page);
   const sound = text.replace(/\(cid:\d+\)|[^\P{Cc}\n\t]|[\p{Co}\p{Cn}\uFFFD]/gu, '');
   return sound.length < text.length * 0.8 ? '' : sound;
 }
