@@ -92,6 +92,16 @@ describe('an Office file', () => {
     expect(await textOf(docx(body))).toBe('# 退款\n\na <b>\n\n| Item | Fee |\n|  | 5 |');
   });
 
+  test('XLSX repeats a cell that is merged down rows, and no title that is merged across columns', async () => {
+    const cell = (at: string, text: string) => `<c r="${at}" t="inlineStr"><is><t>${text}</t></is></c>`;
+    const rows = [cell('B2', 'Staff'), cell('B3', 'Sales') + cell('C3', 'Ann'), cell('C4', 'Bo'), cell('C5', 'Cy')];
+    const sheet = rows.map((cells, at) => `<row r="${at + 2}">${cells}</row>`).join('');
+    const merges = '<mergeCells><mergeCell ref="B2:C2"/><mergeCell ref="B3:B4"/></mergeCells>';
+    expect(await textOf(xlsx({ Empty: '', People: sheet }, { People: merges }))).toBe(
+      '# People\n\n|  | Staff |\n|  | Sales | Ann |\n|  | Sales | Bo |\n|  |  | Cy |',
+    );
+  });
+
   test('XLSX keeps sheets, columns, long ids and dates', async () => {
     const orders = `<row r="1"><c r="A1"><v>9007199254740993</v></c><c r="C1" s="1"><v>45292</v></c>
       <c r="D1"><v>0.30000000000000004</v></c></row>`;

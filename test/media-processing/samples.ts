@@ -67,7 +67,7 @@ export function docx(body: string, pictures: Buffer[] = []) {
 }
 
 /** Each sheet is the XML of its rows. Cell style 1 is a date. */
-export function xlsx(sheets: Record<string, string>) {
+export function xlsx(sheets: Record<string, string>, afterRows: Record<string, string> = {}) {
   const [main, relations] = [
     `xmlns="${schemas}/spreadsheetml/2006/main"`,
     `${schemas}/officeDocument/2006/relationships`,
@@ -84,7 +84,7 @@ export function xlsx(sheets: Record<string, string>) {
     ...Object.fromEntries(
       names.map((name, at) => [
         `xl/worksheets/${at}.xml`,
-        `<worksheet ${main}><sheetData>${sheets[name]}</sheetData></worksheet>`,
+        `<worksheet ${main}><sheetData>${sheets[name]}</sheetData>${afterRows[name] ?? ''}</worksheet>`,
       ]),
     ),
   });

@@ -1,6 +1,7 @@
 import readSheets from 'read-excel-file/node';
 import { damaged } from '../refusals.js';
 import { checkArchive } from './archive.js';
+import { fillDown, mergedRanges } from './merged-cells.js';
 import { tableText } from './table.js';
 
 /** Excel stores 0.3 as 0.30000000000000004 and shows 15 digits. Whole numbers may be ids, and keep them all. */
@@ -21,8 +22,10 @@ export async function readXlsx(bytes: Buffer): Promise<string> {
   try {
     checkArchive(bytes);
     const sheets = await readSheets(bytes, { parseNumber });
-    const tables = sheets.flatMap(({ sheet, data }) => {
-      const table = tableText(data.map((row) => row.map(cellText)));
+    const merged = mergedRanges(bytes);
+    const tables = sheets.flatMap(({ sheet, data }, at) => {
+      const rows = data.map((row) => row.map(cellText));
+      const table = tableText(fillDown(rows, merged[at]));
       return table ? `# ${sheet}\n\n${table}` : [];
     });
     return tables.join('\n\n');
