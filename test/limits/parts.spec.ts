@@ -10,10 +10,14 @@ import { caption } from '../../src/knowledge/reading/caption.js';
 import { Allowance } from '../../src/media/allowance.js';
 import { checkArchive } from '../../src/media/processing/documents/archive.js';
 import { readHtml } from '../../src/media/processing/documents/html.js';
+import { checkImage } from '../../src/media/processing/images.js';
+import { videoFrames } from '../../src/media/processing/video.js';
 import { NacosClient } from '../../src/nacos/client.js';
 import { describeError } from '../../src/observability/logger.js';
 import { createMask } from '../../src/observability/masking.js';
 import { readTraceContext } from '../../src/observability/trace-context.js';
+import { openingOf } from '../../src/runs/journal/history.js';
+import { passageLine } from '../../src/tools/knowledge/passages.js';
 import { afterTest, startService } from '../tool-sources/harness.js';
 import { hasten, letters, named, nested } from './support.js';
 
@@ -55,6 +59,15 @@ describe('media', () => {
     expect(refusals).toEqual(Array(257).fill('media_busy'));
   });
 
+  it.each([
+    ['images', 2 + 200, checkImage, 'image/png'],
+    ['videos', 1 + 20, videoFrames, 'video/mp4'],
+  ])('has at most so many %s at work or waiting: %d', async (_kind, most, work, mediaType) => {
+    const damaged: any = { mediaType, bytes: Buffer.from('damaged') };
+    const errors = await Promise.all(Array.from({ length: most + 1 }, () => work(damaged).catch(({ error }) => error)));
+    expect(errors.indexOf('media_busy')).toBe(most);
+  });
+
   it('may be an archive of 10,000 parts, and no more', () => {
     const check = (parts: number) => () =>
       checkArchive(
@@ -86,7 +99,28 @@ it('gives a model 120 s for the caption of a figure', async () => {
   await expect(asked).rejects.toThrow('no caption in 120 s');
 });
 
+it("cuts a passage's id and title at 1000 characters, and leaves out a URL past 4096", () => {
+  const shown = (label: number, url: number) => {
+    const passage: any = { documentId: letters(label), title: letters(label), url: letters(url), text: 'a', score: 1 };
+    return JSON.parse(passageLine('policies', passage, 100));
+  };
+  expect(shown(1000, 4096)).toMatchObject({ document_id: letters(1000), title: letters(1000), url: letters(4096) });
+  expect(shown(1001, 4097)).toMatchObject({ document_id: `${letters(999)}…`, title: `${letters(999)}…` });
+  expect(shown(1001, 4097).url).toBeUndefined();
+});
+
+it("carries 2000 characters of a long session's first question", () => {
+  const message = { role: 'user', blocks: [{ type: 'text', text: letters(2001) }] };
+  const [opening] = openingOf({ goal: { kind: 'question', message }, log: [], record: {} } as any);
+  expect(opening!.blocks[0]).toEqual({ type: 'text', text: letters(2000) });
+});
+
 describe('telemetry', () => {
+  it('masks JSON that is quoted in JSON more than 16 times', () => {
+    const quoted = (times: number): string => (times ? JSON.stringify(quoted(times - 1)) : 'note: harmless');
+    expect([16, 17].map((times) => createMask()(quoted(times)).includes('harmless'))).toEqual([true, false]);
+  });
+
   it('keeps 8 causes of an error', () => {
     const chain = (depth: number): Error => new Error(`cause ${depth}`, { cause: depth < 9 && chain(depth + 1) });
     expect(JSON.stringify(describeError(chain(0))).match(/"message":"cause \d/g)).toHaveLength(9);

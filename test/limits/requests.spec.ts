@@ -113,3 +113,10 @@ describe('a page ends once it holds 8 MiB', () => {
     for (const { items } of pages) expect(JSON.stringify(items.slice(0, -1)).length).toBeLessThan(8 * 2 ** 20);
   });
 });
+
+it('names 100 of the documents in an audit event, and counts all', async () => {
+  const documents = Array.from({ length: 101 }, (_, id) => ({ id, text: 'A text.' }));
+  await gateway.post('/knowledge/policies/documents?async=true', { documents });
+  const [event] = (await gateway.get('/audit?type=documents.submitted')).data.items;
+  expect([event.arguments.documents, event.arguments.ids.length]).toEqual([101, 100]);
+});

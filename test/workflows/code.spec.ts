@@ -193,6 +193,7 @@ describe('a reply()', () => {
   it.each<[string, (turn: Turn) => unknown]>([
     ['is used twice', (turn) => Promise.allSettled([1, 2].map(() => turn.step('same', () => 1)))],
     ['must be 1 to 128', (turn) => turn.step('a/b', () => 1).catch(() => 'Swallowed.')],
+    ['1 to 128 letters', (turn) => turn.step('a'.repeat(129), () => 1)],
     ['no agent named nobody', (turn) => turn.ask('ask', 'nobody', 'Hello.')],
     ['no tool named lookup', (turn) => turn.call('call', 'lookup', {})],
     ['neither text nor an object', () => undefined],
