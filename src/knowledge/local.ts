@@ -144,6 +144,6 @@ export class LocalService implements KnowledgeService {
   private notOwner({ base, tenant }: Place): string | undefined {
     const settings = this.knowledge.base(base);
     if (!isShared(settings) || settings.owner === tenant) return undefined;
-    return 'All tenants read this base, and only the one that is its "owner" changes it.';
+    return `All tenants read this base, and only its owner manages it. Use that tenant's key, or set "owner: ${tenant}" on the base.`;
   }
 }

@@ -41,7 +41,7 @@ it('lets every tenant read a shared base, and only its owner change it', async (
     await acme.delete('/knowledge/handbook/documents/h'),
     await acme.post('/knowledge/handbook/reembed'),
   ]) {
-    expect(body.error).toBe('knowledge_read_only');
+    expect(body).toMatchObject({ error: 'knowledge_read_only', message: expect.stringContaining('"owner: acme"') });
   }
   expect(await found(acme, 'holidays', {}, 'handbook')).toEqual(['h']);
   expect((await who('default').get('/audit')).data.items).toMatchObject([
