@@ -102,6 +102,13 @@ describe('an Office file', () => {
     );
   });
 
+  test('XLSX keeps times of day, and durations of more than a day', async () => {
+    const cells = [0.375, 1.5, 7].map((days, at) => `<c r="${'ABC'[at]}1" s="1"><v>${days}</v></c>`).join('');
+    expect(await textOf(xlsx({ Hours: `<row r="1">${cells}</row>` }))).toBe(
+      '# Hours\n\n| 09:00:00 | 36:00:00 | 168:00:00 |',
+    );
+  });
+
   test('XLSX keeps sheets, columns, long ids and dates', async () => {
     const orders = `<row r="1"><c r="A1"><v>9007199254740993</v></c><c r="C1" s="1"><v>45292</v></c>
       <c r="D1"><v>0.30000000000000004</v></c></row>`;
