@@ -9,6 +9,7 @@ import { parse } from 'yaml';
 import { freePort, startListening } from '../processes.mjs';
 import { apiKey } from '../workloads.mjs';
 
+process.setMaxListeners(0);
 const node = process.env.BENCH_NODE || process.execPath;
 const here = (path) => join(import.meta.dirname, '..', path);
 
