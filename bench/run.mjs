@@ -10,6 +10,8 @@ import { servers } from './servers.mjs';
 import { table } from './table.mjs';
 import { workloads as known } from './workloads.mjs';
 
+const farBehind = 5;
+
 function prepare({ servers: names, node }) {
   if (process.platform !== 'linux') throw new Error('The benchmark reads CPU time from /proc, so it needs Linux.');
   for (const name of names) servers[name].install?.();
@@ -47,12 +49,15 @@ async function measureAll(rig, { servers: names, workloads, rounds, warmup, foot
     for (const workload of workloads) {
       await eachServer(`${workload}, round ${round}`, async (name, own) => {
         if (servers[name].broker && known[workload].stream) return 'has no streams';
+        const costs = Object.values(results).map((one) => one.workloads[workload]?.cpu_ms_per_turn ?? Infinity);
+        const best = own.workloads[workload]?.cpu_ms_per_turn;
+        const isSettled = !servers[name].slowToWarm && best > farBehind * Math.min(...costs);
+        if (isSettled) return 'too far behind for another round to matter';
         const isCold = !running.has(name);
         if (isCold) running.set(name, await rig.open(name));
-        const seconds = round > 1 ? 1 : warmup * (isCold ? 3 : 1) * (servers[name].slowToWarm ?? 1);
+        const seconds = round > 1 ? 0 : warmup * (isCold ? 3 : 1) * (servers[name].slowToWarm ?? 1);
         const result = await running.get(name).speed(workload, seconds);
-        const best = own.workloads[workload]?.cpu_ms_per_turn ?? Infinity;
-        if (result.cpu_ms_per_turn < best) own.workloads[workload] = result;
+        if (result.cpu_ms_per_turn < (best ?? Infinity)) own.workloads[workload] = result;
         return `${result.cpu_ms_per_turn} ms CPU per turn, over ${result.turns} turns`;
       });
     }
