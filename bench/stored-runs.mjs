@@ -15,7 +15,7 @@ import { Span } from '../dist/core/tracing.js';
 import { LogBook } from '../dist/insights/log-book.js';
 import { Tally } from '../dist/insights/tally.js';
 import { Totals } from '../dist/insights/totals.js';
-import { combineTracers } from '../dist/observability/index.js';
+import { combineTracers, Metrics } from '../dist/observability/index.js';
 import { startServer } from '../dist/server.js';
 
 const { values } = parseArgs({ options: { runs: { type: 'string', default: '100000' }, store: { type: 'string' } } });
@@ -43,7 +43,7 @@ function traceTurn(tracer, log, agent, runId) {
 }
 
 function cpuPerTurn(tracers, log) {
-  const tracer = combineTracers([{ start: () => ignore }, ...tracers], logger, (value) => value);
+  const tracer = combineTracers(tracers, logger, (value) => value);
   const rounds = Array.from({ length: 5 }, () => {
     const before = process.cpuUsage();
     for (let turn = 0; turn < 100_000; turn++) traceTurn(tracer, log, agents[turn % agents.length], `run${turn}`);
@@ -153,6 +153,8 @@ async function run(store) {
   }
 }
 
-const added = cpuPerTurn([new Tally()], new LogBook('bench', (value) => value).around(logger)) - cpuPerTurn([], logger);
-console.log(`Totals and the log book add ${added.toFixed(4)} ms of CPU to a turn`);
+const added =
+  cpuPerTurn([new Metrics(), new Tally()], new LogBook('bench', (value) => value).around(logger)) -
+  cpuPerTurn([], logger);
+console.log(`Metrics, totals and the log book add ${added.toFixed(4)} ms of CPU to a turn`);
 for (const store of values.store ? [values.store] : ['embedded', 'redis']) await run(store);

@@ -72,3 +72,9 @@ it.each([
   ['more than 2000 cases', `input,expected_output\n${'a,b\n'.repeat(limits.cases + 1)}`],
   ['larger than', ' '.repeat(limits.fileBytes + 1)],
 ])('says: %s', (message, file) => expect(() => read(file)).toThrow(message));
+
+it.each(['match', 'Agent', 'run writes'])('refuses %s in a case, where it would be ignored', (name) => {
+  expect(() => readCases(readRows(`input,expected_output,${name}\na,b,exact`))).toThrow(
+    /Line 2: .* has no effect here/,
+  );
+});

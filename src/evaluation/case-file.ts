@@ -4,13 +4,12 @@ import { lineAt } from '../config/text-file.js';
 import { GatewayError } from '../core/errors.js';
 import { isObject, parseJson } from '../core/json.js';
 import { readText } from '../media/processing/documents/text.js';
-import { isCase, numbered, refuse, type Row } from './cases.js';
+import { isCase, numbered, refuse, refuseOption, requestFields, type Row } from './cases.js';
 import { limits } from './limits.js';
 
 const delimiters = [',', ';', '\t', '|'];
 const maxTitleLines = 20;
 const maxColumns = 200;
-const options = ['agent', 'match', 'judge', 'run_writes', 'user_id'];
 
 /** The cases of a JSON, JSON Lines or CSV file. What it holds decides its format, not its name. */
 export function readRows(file: Buffer | string): Row[] {
@@ -58,8 +57,8 @@ function jsonRows(text: string): Row[] {
 function unwrapped(value: unknown, depth = 0): unknown[] {
   if (Array.isArray(value)) return value;
   if (!isObject(value) || isCase(Object.keys(value)) || depth > 2) return [value];
-  const option = options.find((name) => name in value);
-  if (option) refuse('The file', `"${option}" has no effect here. Give it with the request or the command`);
+  const option = [...requestFields, 'user_id'].find((name) => name in value);
+  if (option) refuseOption('The file', option);
   const holders = Object.keys(value).filter((name) => holdsCases(value[name], depth));
   if (holders.length > 1) refuse('The file', `it has several lists (${holders.slice(0, 5).join(', ')}). Keep one`);
   return holders[0] === undefined ? [value] : unwrapped(value[holders[0]], depth + 1);

@@ -38,6 +38,8 @@ export interface Row {
 
 const turnFields = ['input', 'expected_output', 'expected_tool_calls', 'tool_results'] as const;
 const caseFields = [...turnFields, 'id', 'user_id', 'metadata', 'turns'] as const;
+/** They hold for a whole evaluation. */
+export const requestFields = ['agent', 'match', 'judge', 'run_writes'];
 type Fields = Partial<Record<(typeof caseFields)[number], unknown>>;
 
 const squash = (name: string): string =>
@@ -50,6 +52,10 @@ const isBlank = (value: unknown): boolean =>
 
 export function refuse(where: string, problem: string): never {
   throw new GatewayError('invalid_request', `${where}: ${problem}.`);
+}
+
+export function refuseOption(where: string, name: string): never {
+  refuse(where, `"${name}" has no effect here. Give it with the request or the command`);
 }
 
 export function isCase(names: readonly string[]): boolean {
@@ -87,6 +93,8 @@ function fieldsOf(where: string, value: unknown, known: readonly (keyof Fields)[
     const spelt = squash(name.slice(0, 100));
     const exact = known[plain.indexOf(spelt)];
     if (exact && exact in fields) refuse(where, `it has ${exact} twice`);
+    const option = requestFields.find((one) => squash(one) === spelt);
+    if (option) refuseOption(where, option);
     if (exact) fields[exact] = field;
     else if (
       /^(expected|tool(call|result)|canned)/.test(spelt) ||

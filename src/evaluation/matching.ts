@@ -49,7 +49,9 @@ function says(answer: string, expected: string): boolean {
     const end = start + wanted.length;
     const before = words.slice(Math.max(start - 4, 0), start).filter((one) => one.clause === clause);
     const after = words.slice(end, end + 2).filter((one) => one.clause === words[end - 1]?.clause);
-    return ![...before, ...after].some(({ word }) => negation.test(word));
+    // In `shipped without delay` and `shipped with no delay`, it is the delay that is denied.
+    const near = /^with(?:out)?$/.test(after[0]?.word ?? '') ? before : [...before, ...after];
+    return !near.some(({ word }) => negation.test(word));
   });
 }
 

@@ -19,20 +19,21 @@ function testCase(one: CaseView, agent: string): string {
   })
     .flatMap(([label, text]) => (text === undefined ? [] : `${label}: ${escaped(text)}`))
     .join('\n');
-  return `${start}>\n    <failure message="${escaped(one.reason)}">${details}</failure>\n  </testcase>`;
+  return `${start}>\n    <failure type="failed" message="${escaped(one.reason)}">${details}</failure>\n  </testcase>`;
 }
 
 /** An evaluation that did not complete has one error, so that its missing cases cannot look like success. */
 export function junit({ id, name, agent, status, reason, report }: EvaluationView, cases: readonly CaseView[]): string {
-  const error = `<error message="${escaped(`The evaluation was ${status}. ${reason ?? ''}`.trim())}"/>`;
+  const error = `<error type="${status}" message="${escaped(`The evaluation was ${status}. ${reason ?? ''}`.trim())}"/>`;
   const errors =
     status === 'completed'
       ? []
       : [`  <testcase classname="${escaped(agent)}" name="all cases ran">${error}</testcase>`];
-  const counts = `tests="${cases.length + errors.length}" failures="${report.failed}" errors="${errors.length}"`;
+  const counts = `tests="${cases.length + errors.length}" failures="${report.failed}" errors="${errors.length}" skipped="0"`;
+  const seconds = cases.reduce((total, one) => total + (one.latency_ms ?? 0), 0) / 1000;
   return [
     '<?xml version="1.0" encoding="UTF-8"?>',
-    `<testsuite name="${escaped(name ?? id)}" ${counts}>`,
+    `<testsuite name="${escaped(name ?? id)}" ${counts} time="${seconds}">`,
     ...cases.map((one) => testCase(one, agent)),
     ...errors,
     '</testsuite>\n',
