@@ -10,3 +10,12 @@ it("gives up on an index that does not answer within the base's timeout", async 
     error: 'search_timeout',
   });
 });
+
+it('gives the best figure and the best passages, however many figures rank above those', async () => {
+  const settings = loadSettings({ env: {}, config: { knowledge: { docs: { top_k: 3 } } }, requireModel: false });
+  const hits = Array.from({ length: 210 }, (_, at) => ({ documentId: `${at}`, figure: at < 200 }));
+  const index: any = { search: async (_collection, { limit }) => ({ keyword: hits.slice(0, limit), vector: [] }) };
+  const searcher = new Searcher(new Knowledge(settings, {} as any), index, {} as any);
+  const { passages } = await searcher.search({ base: 'docs', tenant: 'acme' }, { query: 'a', image: false });
+  expect(passages.map(({ documentId }) => documentId)).toEqual(['0', '200', '201']);
+});

@@ -8,7 +8,7 @@ import { addUsage, noUsage } from '../core/usage.js';
 import { collectionOf } from './collections.js';
 import { type Embedding, embeddingOf, mismatch } from './embedding.js';
 import { fuse, fusionDepth } from './index/fusion.js';
-import type { Collection, Hit, KnowledgeIndex } from './index/index.js';
+import type { Collection, Hit, KnowledgeIndex, Query } from './index/index.js';
 import type { Knowledge } from './knowledge.js';
 import type { Found, Place, Question } from './service.js';
 
@@ -17,7 +17,9 @@ const modelShare = 0.4;
 /** Lets the model's own time-out come first, which its breaker counts. */
 const graceMs = 100;
 /** Room for the figures that are dropped. */
-const spareHits = 20;
+const [spareHits, mostHits] = [20, 2000];
+/** A rerank model chooses among this many. */
+const figuresKept = 3;
 
 /** Gives nothing when the model does not answer. */
 type Attempt = <Result>(call: (options: EmbedOptions) => Promise<Result>) => Promise<Result | undefined>;
@@ -80,12 +82,9 @@ export class Searcher {
     const values = embedding && (await this.vectorOf(place, query, embedding, attempt));
     const vector = values && { model: embedding.model, values };
     const candidates = Math.max(topK, settings.rerank?.candidates ?? 0);
-    const limit = Math.max(candidates + spareHits, vector ? fusionDepth : 0);
-    const rankings = await this.index.search(collection, { limit, filter, text: query, vector });
-    // Fusion would put a document that waits for its vectors below all that have them.
-    const partial = vector !== undefined && rankings.keyword.some(({ embedded }) => embedded === false);
+    const asked = { limit: candidates, filter, text: query, vector };
+    const { fused, partial } = await this.rank(collection, asked, settings.embedding?.weight);
     outcome.degraded ||= partial;
-    const fused = partial ? rankings.keyword : fuse(rankings, settings.embedding?.weight);
     const reranker = settings.rerank && this.knowledge.models.reranker(settings.rerank.model);
     let hits = fused;
     if (reranker && fused.length > 0) {
@@ -98,6 +97,27 @@ export class Searcher {
     const chosen = hits.filter((hit) => !hit.figure || hit === figure).slice(0, topK);
     const passages = chosen.map((hit) => this.passageOf(collection, hit, question.image ?? true));
     return { passages: await Promise.all(passages), ...outcome };
+  }
+
+  /** Looks further down while figures, of which a search gives one, leave room for fewer passages than were asked for. */
+  private async rank(
+    collection: Collection,
+    query: Query,
+    weight?: number,
+  ): Promise<{ fused: Hit[]; partial: boolean }> {
+    for (
+      let limit = Math.max(query.limit + spareHits, query.vector ? fusionDepth : 0);
+      ;
+      limit = Math.min(limit * 4, mostHits)
+    ) {
+      const rankings = await this.index.search(collection, { ...query, limit });
+      // Fusion would put a document that waits for its vectors below all that have them.
+      const partial = query.vector !== undefined && rankings.keyword.some(({ embedded }) => embedded === false);
+      const all = partial ? rankings.keyword : fuse(rankings, weight);
+      let figures = 0;
+      const fused = all.filter(({ figure }) => !figure || ++figures <= figuresKept);
+      if (all.length - figures >= query.limit || all.length < limit || limit === mostHits) return { fused, partial };
+    }
   }
 
   /** Tenants share no entry, so the time that a search takes tells nothing of another's queries. */
