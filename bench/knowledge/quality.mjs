@@ -4,6 +4,9 @@ import { join } from 'node:path';
 import { freePort } from '../processes.mjs';
 import { startServer, withIndex } from './rig.mjs';
 
+/** A slow model must embed them before fetch gives up, after five minutes. */
+const atOnce = 200;
+
 const gain = (grades) => grades.slice(0, 10).reduce((sum, grade, rank) => sum + grade / Math.log2(rank + 2), 0);
 
 async function ndcg(base, queries) {
@@ -33,7 +36,7 @@ export async function measureQuality({ folder, indexes, python, model, cache }) 
   for (const index of indexes) {
     for (const embeddingPort of python ? [undefined, port] : [undefined]) {
       const measure = async (base) => {
-        for (let at = 0; at < documents.length; at += 5000) await base.add(documents.slice(at, at + 5000));
+        for (let at = 0; at < documents.length; at += atOnce) await base.add(documents.slice(at, at + atOnce));
         return ndcg(base, queries);
       };
       const score = await withIndex(index, (withGateway) => withGateway(embeddingPort, measure));
