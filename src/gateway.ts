@@ -90,7 +90,7 @@ export class AgentGateway implements OnModuleInit, OnApplicationBootstrap, OnApp
     return this.parts.insights;
   }
 
-  get quotas(): Pick<Quotas, 'check' | 'spend'> {
+  get quotas(): Pick<Parts['quotas'], 'check' | 'spend'> {
     return this.parts.quotas;
   }
 
