@@ -5,6 +5,7 @@ import { pipeline } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { jest } from '@jest/globals';
 import { GatewayError } from '../../src/core/errors.js';
+import { AgentGateway } from '../../src/gateway.js';
 import { Overload } from '../../src/resilience/overload.js';
 import { project } from '../cli/command.js';
 import { type Backend, Gate, startBackend } from '../support/backend.js';
@@ -235,6 +236,29 @@ const consuming = (gateway: Gateway, times = 1) =>
       expect((await outcome({ content: 'hi', agent: 'other' }, as('acme-key'))).error).toBe('forbidden');
       await until(() => dead.length === 4);
       expect(JSON.stringify([dead.map(({ properties }) => properties), gateway.logs])).not.toContain('-key');
+    });
+
+    it("does not make a task wait for another tenant's session of the same id", async () => {
+      const { results } = await start({ auth: { keys: [...keys, { key: 'other-key', tenant: 'other' }] } });
+      const gate = new Gate();
+      own({ close: async () => gate.open() });
+      upstream.handler = (body) => (asked(body) === 'slow' ? gate.before('Done.')() : 'Hello.');
+      await send({ session_id: 1, content: 'slow' }, as('acme-key'));
+      await gate.reached;
+      const id = await send({ session_id: 1, content: 'quick' }, as('other-key'));
+      expect((await replyTo(results, id)).body.data.content).toBe('Hello.');
+    });
+
+    it("holds a session's tasks in order while their credentials cannot be checked", async () => {
+      const { gateway, results, dead } = await start({ auth: { keys } });
+      const outage = new GatewayError('auth_unavailable', 'No JWKS.');
+      const credentials = jest.spyOn(AgentGateway.prototype, 'credentials', 'get');
+      credentials.mockReturnValueOnce({ ofToken: () => Promise.reject(outage) } as any);
+      own({ close: async () => credentials.mockRestore() });
+      await Promise.all(['one', 'two'].map((content) => send({ session_id: 1, content }, as('acme-key'))));
+      await until(() => results.length === 2);
+      expect([upstream.requests.map(asked), dead]).toEqual([['one', 'two'], []]);
+      expect(logged(gateway, 'no JWKS')).toHaveLength(1);
     });
 
     it("gives a task without a header the queue's tenant and agents, and answers a pause as waiting", async () => {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import type { Message } from 'amqplib';
+import type { Viewer } from '../../access/principal.js';
 import { queryOf } from '../../api/dto/query.js';
 import type { QueryDto } from '../../api/dto/requests.js';
 import { logRefusal } from '../../api/refusal-log.js';
@@ -13,6 +14,7 @@ import { isFinished } from '../../runs/session/record.js';
 import type { RunView } from '../../runs/views/run.js';
 import { backOff } from './back-off.js';
 import type { Host } from './host.js';
+import { Lines } from './lines.js';
 import type { Link } from './link.js';
 import { Outbox } from './outbox.js';
 import { derivedKey, givenKey } from './task-key.js';
@@ -26,17 +28,19 @@ const maxContinuations = 3;
 interface Task {
   readonly message: Message;
   readonly body: QueryDto;
+  readonly sender: Viewer;
   readonly trace: TraceContext;
 }
 
-const isPassing = ({ status }: GatewayError): boolean => status === 429 || status === 503;
+function isPassing(error: unknown): error is GatewayError {
+  return error instanceof GatewayError && (error.status === 429 || error.status === 503);
+}
 
 /** Takes the tasks of one link through to their acknowledgement. */
 export class Worker {
   /** Those that it holds. None rejects. */
   readonly tasks = new Set<Promise<void>>();
-  /** By session, the last task in its line. */
-  private readonly lines = new Map<string, Promise<unknown>>();
+  private readonly lines = new Lines();
   private readonly waiting = new Set<Attendance>();
   private readonly outbox: Outbox;
   private readonly retrying = new AbortController();
@@ -84,21 +88,28 @@ export class Worker {
   private async outcomeOf(message: Message, trace: TraceContext): Promise<RunView | GatewayError | 'postponed'> {
     try {
       const body = bodyOf(message);
-      return await this.inLine(body.session_id, () => this.persist({ message, body, trace }));
+      // A session's tasks start one after the other, so a later one cannot overtake one that is being retried.
+      // Tenants may use the same id, so only the check of the credentials waits behind another tenant's.
+      const inLine = <Result>(tenant: string | null, work: () => Promise<Result>): Promise<Result> =>
+        body.session_id === undefined ? work() : this.lines.join(JSON.stringify([tenant, body.session_id]), work);
+      const sender = await inLine(null, () => this.identify({ message, body, trace }));
+      return await inLine(sender.tenant, () => this.persist({ message, body, sender, trace }));
     } catch (thrown) {
       if (!(thrown instanceof GatewayError)) this.retrying.signal.throwIfAborted();
       return GatewayError.from(thrown);
     }
   }
 
-  /** A session's tasks start one after the other, so a later one cannot overtake one that is being retried. */
-  private inLine<Result>(sessionId: string | undefined, work: () => Promise<Result>): Promise<Result> {
-    if (sessionId === undefined) return work();
-    const turn = this.lines.get(sessionId)?.then(work, work) ?? work();
-    const leave = (): boolean => this.lines.get(sessionId) === turn && this.lines.delete(sessionId);
-    this.lines.set(sessionId, turn);
-    turn.then(leave, leave);
-    return turn;
+  private async identify({ message, body, trace }: Omit<Task, 'sender'>): Promise<Viewer> {
+    for (let attempt = 0; ; attempt++) {
+      try {
+        return await senderOf(message, body, this.host);
+      } catch (error) {
+        if (!isPassing(error)) throw error;
+        if (attempt === 0) logRefusal(this.host.logger, 'task', error, { trace_id: trace.traceId });
+        await backOff(attempt, this.retrying.signal);
+      }
+    }
   }
 
   /** Asks until the failure, if any, is not a passing one. */
@@ -113,7 +124,7 @@ export class Worker {
         key ??= await derivedKey(message, fresh, this.host);
         return await this.ask(task, key);
       } catch (error) {
-        if (!(error instanceof GatewayError) || !isPassing(error)) throw error;
+        if (!isPassing(error)) throw error;
         const failed = error instanceof RunError && isFinished(error.run);
         if (failed && (error.status !== 503 || ++continuations > maxContinuations)) throw error;
         if (attempt === 0)
@@ -126,8 +137,7 @@ export class Worker {
     }
   }
 
-  private async ask({ message, body, trace }: Task, idempotencyKey: string): Promise<RunView> {
-    const sender = await senderOf(message, body, this.host);
+  private async ask({ body, sender, trace }: Task, idempotencyKey: string): Promise<RunView> {
     // The prefetch bounds only the runs that are waited for. Any other takes its turn among the background runs.
     const query = queryOf(sender, body, {
       idempotencyKey,
