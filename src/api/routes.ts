@@ -8,15 +8,7 @@ import {
   UseGuards,
   UseInterceptors,
 } from '@nestjs/common';
-import {
-  ApiBearerAuth,
-  ApiBody,
-  ApiExcludeController,
-  ApiHeader,
-  ApiOperation,
-  ApiResponse,
-  ApiTags,
-} from '@nestjs/swagger';
+import { ApiBearerAuth, ApiBody, ApiHeader, ApiOperation, ApiResponse, ApiTags } from '@nestjs/swagger';
 import { replyOf } from '../runs/asking/run-error.js';
 import type { RunState } from '../runs/session/session.js';
 import type { RunView } from '../runs/views/run.js';
@@ -38,11 +30,6 @@ export function GuardedController(tag: string): ClassDecorator {
     description: 'The user on whose behalf a trusted backend calls.',
   });
   return applyDecorators(OpenController(tag), UseGuards(AccessGuard), ApiBearerAuth(), user);
-}
-
-/** For another protocol's routes, which have its shapes and stay out of the OpenAPI document. */
-export function ProtocolController(filter: Type<ErrorFilter>): ClassDecorator {
-  return applyDecorators(Controller(), ApiExcludeController(), UseGuards(AccessGuard), UseFilters(filter));
 }
 
 /** Nest leaves the reply alone when a handler takes it as a parameter. This adds one, after the handler's own. */

@@ -1,7 +1,6 @@
 import type { Arguments, Tool, ToolContext } from '../core/tool.js';
 import { mayHaveTakenEffect, ObservedFailure, publicMessage } from './failures.js';
-import { Findings } from './findings.js';
-import { cut, resultText } from './result-text.js';
+import { cut, Findings, resultText } from './result-text.js';
 
 export interface ToolOutcome {
   readonly status: 'ok' | 'error' | 'unknown';

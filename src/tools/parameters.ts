@@ -24,12 +24,6 @@ function namesOf({ properties }: Schema): string[] {
 
 const composing = ['$ref', 'allOf', 'anyOf', 'oneOf', 'if', 'patternProperties'];
 
-/** The names of all arguments that a schema lets by, or nothing if `properties` does not tell. */
-export function allNamesOf(schema: Schema): string[] | undefined {
-  const open = [...composing, 'additionalProperties', 'unevaluatedProperties'].some((keyword) => schema[keyword]);
-  return open ? undefined : namesOf(schema);
-}
-
 function without(schema: Schema, hidden: readonly string[]): Schema {
   const { properties = {}, required } = schema;
   const shown = (name: unknown): boolean => !hidden.includes(name as string);

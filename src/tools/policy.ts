@@ -3,7 +3,7 @@ import { defaultTimeoutMs, type PolicySettings } from '../config/tool-schema.js'
 import type { Effect } from '../core/tool.js';
 import { callerFieldNames, callerValue, type CallerValue } from './caller-values.js';
 import type { Condition } from './conditions.js';
-import type { Read } from './nested-fields.js';
+import { nestedMisspellings, type Read } from './nested-fields.js';
 import type { Place } from './place.js';
 
 export type Bind = readonly [name: string, read: CallerValue];
@@ -16,9 +16,7 @@ export interface Policy {
   /** Its own, without the inherited ones. */
   readonly bound: readonly Bind[];
   readonly approval: boolean | Condition;
-  /** The arguments that its own `approval` reads. */
-  readonly approvalReads: readonly string[];
-  /** The same to any depth. */
+  /** What its own `approval` reads of the arguments. */
   readonly approvalPaths: readonly Read[];
   readonly errorWhen?: Condition;
 }
@@ -30,17 +28,27 @@ export function misspellings(variable: string, read: readonly string[], known: r
     .map((name) => `There is no ${variable}.${name}. ${suggest(name, known)}`);
 }
 
+/** What `approval` reads that none of the schemas has. Without `names`, the tool takes arguments of any name. */
+export function approvalMistakes(
+  { approvalPaths }: Policy,
+  names: readonly string[] | undefined,
+  schemas: readonly object[],
+): string[] {
+  const read = approvalPaths.flatMap(([, name, ...deeper]) => (name && !deeper.length ? name : []));
+  return [...(names ? misspellings('args', read, names) : []), ...nestedMisspellings(approvalPaths, schemas, 2)];
+}
+
 async function condition(
   source: string,
   variables: string[],
   place: Place,
-): Promise<{ holds: Condition; reads: string[]; paths: Read[] } | undefined> {
+): Promise<{ holds: Condition; paths: Read[] } | undefined> {
   const { compileExpression, conditionOf } = await import('./conditions.js');
   const expression = place.attempt(() => compileExpression(source, variables));
   if (!expression) return undefined;
   for (const message of misspellings('caller', expression.fieldsOf('caller'), callerFieldNames)) place.report(message);
   const paths = expression.reads.filter(([variable]) => variable === 'args');
-  return { holds: conditionOf(expression), reads: expression.fieldsOf('args'), paths };
+  return { holds: conditionOf(expression), paths };
 }
 
 /** What the settings leave out comes from `inherited`. */
@@ -62,7 +70,6 @@ export async function compilePolicy(
       return read ? [[argument, read] as const] : [];
     }),
     approval: typeof approval === 'string' ? (rule?.holds ?? true) : (approval ?? inherited?.approval ?? false),
-    approvalReads: rule?.reads ?? [],
     approvalPaths: rule?.paths ?? [],
     errorWhen: errorWhen
       ? (await condition(errorWhen, ['result', 'status', 'args'], place.at('error_when')))?.holds

@@ -2,6 +2,15 @@ import { stringifyJson } from '../core/json.js';
 
 const encoder = new TextEncoder();
 
+/** What a search of knowledge returns: text within the agent's limits, whose lines of JSON are the run's sources. */
+export class Findings {
+  constructor(
+    readonly text: string,
+    /** Some of what was to be searched could not be, or not in full. */
+    readonly partial: boolean,
+  ) {}
+}
+
 /** Cuts between characters, and tells the model that it did. */
 export function cut(text: string, maxBytes: number): string {
   // No UTF-16 unit takes more than three bytes, so most texts need no counting.

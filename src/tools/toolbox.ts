@@ -20,10 +20,10 @@ import { httpRetriever } from './knowledge/http-retriever.js';
 import { type OwnRetriever, ownRetriever } from './knowledge/own-retriever.js';
 import type { Transcriber } from './media/transcriber.js';
 import { moduleBackend } from './module-backend.js';
-import { nestedMisspellings } from './nested-fields.js';
-import { allNamesOf, ParameterCompiler } from './parameters.js';
+import { fieldsIn } from './nested-fields.js';
+import { ParameterCompiler } from './parameters.js';
 import { Place } from './place.js';
-import { compilePolicy, misspellings, type Policy } from './policy.js';
+import { approvalMistakes, compilePolicy, type Policy } from './policy.js';
 import type { OpenProvider } from './sources/provider.js';
 import { Sources } from './sources/sources.js';
 
@@ -34,16 +34,9 @@ const sourceKinds: Readonly<Record<string, () => Promise<{ openProvider: OpenPro
   a2a: () => import('./a2a/provider.js'),
 };
 
-function checkApproval(
-  { approvalReads, approvalPaths, bound }: Policy,
-  schema: Tool['parameters'],
-  place: Place,
-): void {
-  for (const message of nestedMisspellings(approvalPaths, [schema], 2)) place.at('approval').report(message);
-  const declared = allNamesOf(schema);
-  if (!declared) return;
-  const known = [...declared, ...bound.map(([name]) => name)];
-  for (const message of misspellings('args', approvalReads, known)) place.at('approval').report(message);
+function checkApproval(policy: Policy, schema: Tool['parameters'], place: Place): void {
+  const names = fieldsIn(schema)?.concat(policy.bound.map(([name]) => name));
+  for (const message of approvalMistakes(policy, names, [schema])) place.at('approval').report(message);
 }
 
 /** The tools and sources of gateway.yaml, and the connections that they share. */

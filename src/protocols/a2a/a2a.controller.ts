@@ -1,23 +1,19 @@
-import { Catch, Controller, Get, HttpCode, Param, Post, UseFilters } from '@nestjs/common';
+import { Controller, Get, HttpCode, Param, Post, UseFilters } from '@nestjs/common';
 import { ApiExcludeController } from '@nestjs/swagger';
 import { Roles } from '../../api/http/access.guard.js';
 import { ErrorFilter } from '../../api/http/error.filter.js';
 import { Exchange, Http } from '../../api/http/exchange.js';
 import { MediaBody } from '../../api/http/media-body.js';
-import { ProtocolController, SendsItsOwnReply } from '../../api/routes.js';
+import { SendsItsOwnReply } from '../../api/routes.js';
 import { AgentGateway } from '../../gateway.js';
+import { ProtocolController } from '../controller.js';
 import { a2aErrorBody } from './json-rpc.js';
 
 const load = (): Promise<typeof import('./server.js')> => import('./server.js');
 /** The SDK loads with the first request. */
 let server: ReturnType<typeof load> | undefined;
 
-@Catch()
-class A2aErrorFilter extends ErrorFilter {
-  protected override bodyOf = a2aErrorBody;
-}
-
-@ProtocolController(A2aErrorFilter)
+@ProtocolController(a2aErrorBody)
 export class A2aController {
   constructor(private readonly gateway: AgentGateway) {}
 

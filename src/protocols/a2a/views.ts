@@ -41,14 +41,8 @@ export function statusOf(run: RunView): object {
     message(run, name, Role.ROLE_AGENT, [{ text }, dataPart(data)]);
   let news = error ? told('error', error.message, error) : undefined;
   if (status === 'waiting') {
-    news = told(
-      digest(
-        pending.map(({ id }) => id),
-        8,
-      ),
-      pending.map(wordsFor).join('\n'),
-      { pending },
-    );
+    const ids = pending.map(({ id }) => id);
+    news = told(digest(ids, 8), pending.map(wordsFor).join('\n'), { pending });
   }
   return { state: taskStateToJSON(states[status]), message: news, timestamp: timestampOf(run) };
 }
@@ -69,15 +63,15 @@ export function metadataOf({ agent, trace_id, tool_calls, attachments, usage, de
   const used = { inputTokens: usage.input_tokens, outputTokens: usage.output_tokens, cost: usage.cost };
   const made = attachments.map(({ url, name, media_type }) => ({ url, filename: name, mediaType: media_type }));
   const cited = sources.map(({ document_id: documentId, ...source }) => ({ documentId, ...source }));
-  const metadata = {
+  return {
     skill: agent,
     traceId: trace_id,
     toolCalls: tool_calls,
     usage: used,
     degraded,
     ...(cited.length > 0 && { sources: cited }),
+    ...(made.length > 0 && { attachments: made }),
   };
-  return made.length > 0 ? { ...metadata, attachments: made } : metadata;
 }
 
 export function taskOf(run: RunView, history?: object[]): Record<string, unknown> {

@@ -1,5 +1,3 @@
-import { Catch } from '@nestjs/common';
-import { ErrorFilter } from '../../api/http/error.filter.js';
 import type { ErrorName, GatewayError } from '../../core/errors.js';
 
 const codes: Partial<Record<ErrorName, number>> = {
@@ -11,9 +9,4 @@ const codes: Partial<Record<ErrorName, number>> = {
 /** For a request that is refused before it is read as a message, so its id is unknown. */
 export function mcpErrorBody({ error, code, message }: GatewayError): string {
   return JSON.stringify({ jsonrpc: '2.0', id: null, error: { code: codes[error] ?? code, message, data: { error } } });
-}
-
-@Catch()
-export class McpErrorFilter extends ErrorFilter {
-  protected override bodyOf = mcpErrorBody;
 }

@@ -2,13 +2,14 @@ import { Delete, Get, HttpCode, Post } from '@nestjs/common';
 import { Roles } from '../../api/http/access.guard.js';
 import { Exchange, Http } from '../../api/http/exchange.js';
 import { UncheckedBody } from '../../api/http/validation.pipe.js';
-import { ProtocolController, SendsItsOwnReply } from '../../api/routes.js';
+import { SendsItsOwnReply } from '../../api/routes.js';
 import { AgentGateway } from '../../gateway.js';
+import { ProtocolController } from '../controller.js';
 import type { McpEndpoint } from './endpoint.js';
-import { McpErrorFilter } from './errors.js';
+import { mcpErrorBody } from './errors.js';
 
 /** The Model Context Protocol, with each agent as a tool. Its SDK is loaded at the first request. */
-@ProtocolController(McpErrorFilter)
+@ProtocolController(mcpErrorBody)
 export class McpController {
   private endpoint?: Promise<McpEndpoint>;
 

@@ -1,5 +1,3 @@
-import { Catch } from '@nestjs/common';
-import { ErrorFilter } from '../../api/http/error.filter.js';
 import type { Exchange } from '../../api/http/exchange.js';
 import { type ErrorName, GatewayError } from '../../core/errors.js';
 import { stringifyJson } from '../../core/json.js';
@@ -56,9 +54,4 @@ export function openAiErrorBody(error: GatewayError, exchange: Exchange): string
   exchange.reply.header('x-should-retry', String(shouldRetry(error, exchange)));
   exchange.reply.header('x-request-id', exchange.trace.traceId);
   return errorJson(error);
-}
-
-@Catch()
-export class OpenAiErrorFilter extends ErrorFilter {
-  protected override bodyOf = openAiErrorBody;
 }

@@ -5,7 +5,7 @@ import { contentRule } from '../../runs/asking/query-rules.js';
 import { ParameterError } from './errors.js';
 import { attachmentOf } from './media-parts.js';
 
-export const maxMessages = 10_000;
+const maxMessages = 10_000;
 
 /** Clients send an answer back as they got it, with these beside its text. */
 const echoed = new Set(['refusal', 'annotations', 'reasoning_content', 'parsed']);

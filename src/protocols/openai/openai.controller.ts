@@ -2,13 +2,14 @@ import { Get, HttpCode, Param, Post } from '@nestjs/common';
 import { Roles } from '../../api/http/access.guard.js';
 import { Exchange, Http } from '../../api/http/exchange.js';
 import { MediaBody } from '../../api/http/media-body.js';
-import { ProtocolController, SendsItsOwnReply } from '../../api/routes.js';
+import { SendsItsOwnReply } from '../../api/routes.js';
 import type { RunnableAgent } from '../../core/agent.js';
 import { AgentGateway } from '../../gateway.js';
 import { askableBy, type Query } from '../../runs/asking/query.js';
+import { ProtocolController } from '../controller.js';
 import { ChunkStream } from './chunk-stream.js';
 import { answerOf, completionOf } from './completion.js';
-import { OpenAiErrorFilter, ParameterError } from './errors.js';
+import { openAiErrorBody, ParameterError } from './errors.js';
 import { type ChatRequest, readRequest } from './request.js';
 
 function queryOf(exchange: Exchange, request: ChatRequest): Query {
@@ -46,7 +47,7 @@ function modelOf({ name, description }: RunnableAgent): object {
 }
 
 /** OpenAI's chat completions, with each agent as a model. */
-@ProtocolController(OpenAiErrorFilter)
+@ProtocolController(openAiErrorBody)
 export class OpenAiController {
   constructor(private readonly gateway: AgentGateway) {}
 

@@ -5,7 +5,7 @@ import type { Caller } from '../../core/tool.js';
 import { callerValue } from '../caller-values.js';
 import type { Place } from '../place.js';
 
-export const maxBoundValues = 100;
+const maxBoundValues = 100;
 
 /** Throws a `GatewayError` when the request lacks a value, so that no search is ever made without its filter. */
 export type FilterOf = (caller: Caller) => MetadataFilter | undefined;

@@ -6,7 +6,7 @@ import { defineTool } from '../define-tool.js';
 import { searchText } from './passages.js';
 
 export const maxMemories = 500;
-export const maxMemoryLength = 500;
+const maxMemoryLength = 500;
 const mostRelevant = 10;
 const mostRecalled = 20;
 const timeout = '15s';

@@ -15,7 +15,7 @@ export interface SourceView {
 type Line = Omit<SourceView, 'page' | 'url' | 'score'> & { page?: unknown; url?: string; score: unknown };
 
 export const maxPassageLength = 8000;
-export const maxQueryLength = 2000;
+const maxQueryLength = 2000;
 const maxLabelLength = 1000;
 const maxUrlLength = 4096;
 

@@ -3,7 +3,7 @@ import type { Passage, Retriever } from '../../core/knowledge.js';
 import type { Logger } from '../../core/logger.js';
 import { type Tool, type ToolContext, ToolError } from '../../core/tool.js';
 import { defineTool } from '../define-tool.js';
-import { Findings } from '../findings.js';
+import { Findings } from '../result-text.js';
 import type { FilterOf } from './filter.js';
 import { byRank, maxPassageLength, passageLine, searchText } from './passages.js';
 

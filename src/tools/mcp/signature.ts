@@ -11,17 +11,10 @@ export function inputsOf(inputSchema: unknown): Omit<Signature, 'backend'> {
   if (shapes.some(({ type = 'object', anyOf }) => type !== 'object' || anyOf)) {
     throw new ConfigurationError('Its inputSchema is not that of an object');
   }
-  const names = new Set(shapes.flatMap(({ properties = {} }) => Object.keys(properties)));
+  const declared = shapes.flatMap(({ properties = {} }) => Object.entries(properties));
+  const names = new Set(declared.map(([name]) => name));
   const fields = [...names].map((name) => {
-    const anyOf = [
-      ...new Set(
-        shapes.flatMap(({ properties = {} }) =>
-          Object.entries(properties)
-            .filter(([one]) => one === name)
-            .map(([, part]) => part),
-        ),
-      ),
-    ];
+    const anyOf = [...new Set(declared.filter(([one]) => one === name).map(([, part]) => part))];
     const required = shapes.every((shape) => shape.required?.includes(name));
     return { argument: name, name, required, schema: anyOf.length === 1 && anyOf[0] ? anyOf[0] : { anyOf } };
   });

@@ -2,9 +2,8 @@ import { z } from 'zod';
 import { GatewayError } from '../../core/errors.js';
 import { type ToolContext, ToolError } from '../../core/tool.js';
 import type { Builtin, BuiltinParts } from '../builtin.js';
-import { attachAs } from './attach.js';
 import { runTask } from './dashscope-task.js';
-import { type Call, read, Service } from './service.js';
+import { attachAs, type Call, read, Service } from './service.js';
 
 type Wish = { prompt: string; n: number; size?: string };
 

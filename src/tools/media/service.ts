@@ -1,7 +1,10 @@
 import type { z } from 'zod';
 import type { ServiceSettings } from '../../config/builtin-tool-schema.js';
 import { stringifyJson } from '../../core/json.js';
+import type { MediaKind } from '../../core/media.js';
+import type { ToolContext } from '../../core/tool.js';
 import type { MediaFetcher } from '../../media/fetch/index.js';
+import { inspect } from '../../media/processing/index.js';
 import { fingerprint } from '../backend.js';
 import type { Builtin, BuiltinParts } from '../builtin.js';
 import { ObservedFailure, Outage } from '../failures.js';
@@ -45,6 +48,13 @@ export function read<Shape>(shape: z.ZodType<Shape>, body: Buffer): Shape {
     const cause = new Error("The reply is not what service.api documents. Check the tool's api, base_url and model");
     throw new Outage('The service answered in a form that cannot be read.', { outcomeUnknown: true, cause });
   }
+}
+
+/** Adds what a service made to the call's result, unless it is something else, such as an error page. */
+export async function attachAs(kind: MediaKind, bytes: Buffer, { media }: ToolContext): Promise<{ id: string }> {
+  const { mediaType } = await inspect(bytes, { kind });
+  const { id } = await media.attach(bytes, { mediaType });
+  return { id };
 }
 
 /** The paid service behind one media tool. */

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import type { Builtin, BuiltinParts } from '../builtin.js';
-import { attachAs } from './attach.js';
-import { type Call, read, Service } from './service.js';
+import { attachAs, type Call, read, Service } from './service.js';
 
 const cosyVoiceReply = z.object({ output: z.object({ audio: z.object({ url: z.string().min(1) }) }) });
 

@@ -4,9 +4,8 @@ import { stringifyJson } from '../../core/json.js';
 import type { Tool } from '../../core/tool.js';
 import type { ToolBreaker } from '../breaker.js';
 import { configuredTool } from '../configured-tool.js';
-import { nestedMisspellings } from '../nested-fields.js';
 import { ParameterCompiler } from '../parameters.js';
-import { type Bind, misspellings, type Policy } from '../policy.js';
+import { approvalMistakes, type Bind, type Policy } from '../policy.js';
 import { bindFields } from './binding.js';
 import { suggestAmong } from './names.js';
 import type { Operation } from './provider.js';
@@ -67,11 +66,11 @@ class Stocktaking {
     private readonly order: Order,
   ) {
     for (const operation of operations) {
-      for (const key of operation.keys)
-        this.byKey
-          .set(key, this.byKey.get(key) ?? [])
-          .get(key)
-          ?.push(operation);
+      for (const key of operation.keys) {
+        const namesakes = this.byKey.get(key);
+        if (namesakes) namesakes.push(operation);
+        else this.byKey.set(key, [operation]);
+      }
     }
   }
 
@@ -202,12 +201,12 @@ class Stocktaking {
   }
 
   private approvalFits(
-    { approvalReads, approvalPaths }: Policy,
+    policy: Policy,
     names: readonly string[],
     schemas: readonly object[],
     path: Mistake['path'],
   ): boolean {
-    const messages = [...misspellings('args', approvalReads, names), ...nestedMisspellings(approvalPaths, schemas, 2)];
+    const messages = approvalMistakes(policy, names, schemas);
     for (const message of messages) this.mistake([...path, 'approval'], message);
     return !messages.length;
   }
