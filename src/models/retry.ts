@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { backOffMs, jittered } from '../resilience/waiting.js';
 import { isFailure, UpstreamTimeout, type Send, type UpstreamCall } from './call.js';
 
-const firstPauseMs = 250;
-const longestBackOffMs = 8000;
+const backOff = { firstMs: 250, maxMs: 8000 };
 const longestPauseMs = 60_000;
 const longestPauseBeforeFallbackMs = 2000;
 
@@ -14,8 +14,7 @@ function pauseAfter(
 ): number | undefined {
   if (signal.aborted || !isFailure(error, 'upstream_unavailable') || error.backOff) return undefined;
   if (hasFallback && error instanceof UpstreamTimeout) return undefined;
-  const backOff = Math.min(firstPauseMs * 2 ** attempt, longestBackOffMs) * (1 - Math.random() / 2);
-  const pause = error.retryAfterMs ?? backOff;
+  const pause = error.retryAfterMs ?? jittered(backOffMs(attempt, backOff));
   // The attempt after the pause needs time too.
   const affordable = Math.min((deadline - Date.now()) / 2, hasFallback ? longestPauseBeforeFallbackMs : longestPauseMs);
   return pause <= affordable ? pause : undefined;
