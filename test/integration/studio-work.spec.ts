@@ -187,7 +187,7 @@ async function exported(page: Page) {
     await see(page, 'get_order');
     const runs = (await client.get('/runs?user_id=ann')).data.items;
     expect(runs.map(({ status }: any) => status)).toEqual(['cancelled', 'completed', 'completed']);
-    await follow(page, 'Waterfall');
+    await follow(page, 'Timeline');
     await page.waitForURL(`**/runs/${runs[2].run_id}*`);
   });
 
@@ -333,7 +333,7 @@ async function exported(page: Page) {
     await see(page, '+50 points');
     await see(page, 'Fixed: 1 case');
     await shoot(page, 'evaluation-comparison');
-    await follow(page, 'Open the run');
+    await follow(page, 'Timeline');
     await page.waitForURL('**/runs/*');
     await see(page, 'get_order');
   });

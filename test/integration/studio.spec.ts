@@ -156,6 +156,8 @@ async function search(text: string) {
     ]);
     await page.goto('/studio/runs');
     await sees('Runs needs the admin role');
+    await page.goto(`/studio/find?q=${runs.plain.trace_id}`);
+    await sees('Search needs the admin role');
   });
 
   it('tells a caller with neither role what is missing', async () => {
@@ -175,9 +177,10 @@ async function search(text: string) {
     await search(sessionId);
     await page.getByRole('heading', { name: sessionId }).waitFor();
     await search('f'.repeat(32));
-    await sees('No run or session has this id');
-    await link('Look for this trace in the logs').click();
+    await sees('No run has this trace id');
     await sees('No log lines');
+    await search('nothing');
+    await sees('No run or session has this id');
   });
 
   it('totals the traffic by agent, model and tool', async () => {

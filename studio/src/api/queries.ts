@@ -1,4 +1,4 @@
-import { MutationCache, QueryCache, QueryClient, useInfiniteQuery, useQuery } from '@tanstack/react-query';
+import { MutationCache, type Query, QueryCache, QueryClient, useInfiniteQuery, useQuery } from '@tanstack/react-query';
 import { api, ApiError, dataOf } from './client';
 
 /** Credentials that have expired lead back to the sign-in form. */
@@ -19,6 +19,13 @@ export const live = { refetchInterval: 5000 };
 export function useAgents() {
   return useQuery({ queryKey: ['agents'], queryFn: async () => (await dataOf(api.GET('/agents'))).items });
 }
+
+// A view that is not live would otherwise keep its error after the gateway or its store is back.
+setInterval(() => {
+  const predicate = ({ state: { error } }: Query) =>
+    error instanceof ApiError && [0, 502, 503, 504].includes(error.status);
+  if (!document.hidden) void queryClient.refetchQueries({ type: 'active', predicate }, { cancelRefetch: false });
+}, live.refetchInterval);
 
 const maxEmptyPages = 5;
 

@@ -15,7 +15,13 @@ function Home() {
   return <Navigate to={`/${sections.find(({ role }) => roles.includes(role))?.path ?? 'overview'}`} replace />;
 }
 
-function Guarded({ section: { title, role }, Content }: { section: Section; Content: ComponentType }) {
+function Guarded({
+  section: { title, role },
+  Content,
+}: {
+  section: Pick<Section, 'title' | 'role'>;
+  Content: ComponentType;
+}) {
   if (!useRoles().includes(role)) return <Empty icon={Lock} title={`${title} needs the ${role} role`} />;
   return (
     <Suspense fallback={<Loading />}>
@@ -47,7 +53,7 @@ export const router = createBrowserRouter(
       ErrorBoundary: Broken,
       children: [
         { index: true, Component: Home },
-        { path: 'find', Component: Find },
+        { path: 'find', element: <Guarded section={{ title: 'Search', role: 'admin' }} Content={Find} /> },
         ...routes,
         { path: '*', element: <Empty icon={Compass} title="There is no such page" /> },
       ],

@@ -43,13 +43,20 @@ export function Shell() {
   if (me.error instanceof ApiError && [401, 403].includes(me.error.status)) return <SignIn refusal={me.error} />;
   return (
     <Loaded query={me}>
-      {({ roles }) => (
+      {({ roles, tenant, user_id: user }) => (
         <div className="shell">
           <Sidebar />
           <header className="topbar">
             {roles.includes('admin') && <SearchBox />}
             <ThemeSwitch />
-            {credentials.read() && <Button variant="ghost" icon={LogOut} aria-label="Sign out" onClick={signOut} />}
+            {credentials.read() && (
+              <>
+                <small className="muted truncate identity" title={`Roles: ${roles.join(', ')}`}>
+                  {user && `${user} · `}tenant {tenant}
+                </small>
+                <Button variant="ghost" icon={LogOut} aria-label="Sign out" onClick={signOut} />
+              </>
+            )}
           </header>
           <main>
             <Outlet />

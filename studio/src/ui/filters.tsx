@@ -1,5 +1,6 @@
 import { useAgents } from '../api/queries';
 import { Button } from './controls';
+import { CommitInput } from './inputs';
 import { useView } from './links';
 
 interface FilterProps {
@@ -8,28 +9,10 @@ interface FilterProps {
   label: string;
 }
 
-/** Applies on Enter, or when the focus leaves. */
 export function TextFilter({ name, label, clean }: FilterProps & { clean?: (text: string) => string | undefined }) {
   const view = useView();
-  const current = view.get(name) ?? '';
-  const apply = (input: HTMLInputElement) => {
-    const value = clean?.(input.value) ?? input.value.trim();
-    if (value !== current) view.set({ [name]: value });
-  };
-  return (
-    <input
-      // Follows the address without a new element, which would lose the focus.
-      ref={(input) => {
-        if (input && input !== document.activeElement) input.value = current;
-      }}
-      defaultValue={current}
-      aria-label={label}
-      placeholder={label}
-      spellCheck={false}
-      onBlur={(event) => apply(event.currentTarget)}
-      onKeyDown={(event) => event.key === 'Enter' && !event.nativeEvent.isComposing && apply(event.currentTarget)}
-    />
-  );
+  const onCommit = (text: string) => view.set({ [name]: clean?.(text) ?? text });
+  return <CommitInput aria-label={label} placeholder={label} value={view.get(name) ?? ''} onCommit={onCommit} />;
 }
 
 export function SelectFilter({ name, label, all, options }: FilterProps & { all: string; options: string[] }) {

@@ -7,7 +7,7 @@ interface CommitProps extends Omit<ComponentProps<'input'>, 'value'> {
   onCommit: (value: string) => void;
 }
 
-/** For a name that must not change with every key. It goes back to `value` when the change is not taken. */
+/** Commits on Enter, or when the focus leaves. It goes back to `value` when the change is not taken. */
 export function CommitInput({ value, onCommit, ...rest }: CommitProps) {
   const [typed, setTyped] = useState<string>();
   const commit = () => {

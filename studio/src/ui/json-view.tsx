@@ -2,12 +2,10 @@ import { EyeOff } from 'lucide-react';
 import { useState } from 'react';
 import { stringifyJson } from '../api/json';
 import { plural } from './format';
+import { shownCharacters, TextView } from './text';
 
 const openLevels = 4;
 const shownEntries = 100;
-
-/** For text whose reply does not list its masked fields. Markdown's ***emphasis*** is no mask. */
-export const looksMasked = (text: string) => /[:=：>]\s*\\*["']?\*{3}(?![*\p{L}\d])/u.test(text);
 
 export function Masked() {
   return (
@@ -47,13 +45,21 @@ function Branch({ name, value, depth }: { name?: string; value: object; depth: n
   );
 }
 
+function Leaf({ value }: { value: unknown }) {
+  if (value === '***') return <Masked />;
+  // A stack trace or a document cannot be read as one quoted line.
+  if (typeof value === 'string' && (value.includes('\n') || value.length > shownCharacters))
+    return <TextView text={value} />;
+  return <bdi className={`json-${typeof value}`}>{stringifyJson(value)}</bdi>;
+}
+
 function Entry({ name, value, depth }: { name?: string; value: unknown; depth: number }) {
   if (typeof value === 'object' && value && Object.keys(value).length > 0)
     return <Branch name={name} value={value} depth={depth} />;
   return (
     <div>
       {name !== undefined && <span className="json-name">{name}: </span>}
-      {value === '***' ? <Masked /> : <bdi className={`json-${typeof value}`}>{stringifyJson(value)}</bdi>}
+      <Leaf value={value} />
     </div>
   );
 }

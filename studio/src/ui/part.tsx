@@ -1,12 +1,19 @@
 import { ChevronRight } from 'lucide-react';
 import { type ReactNode, useMemo } from 'react';
-import { parseJson } from '../api/json';
+import { parseJson, stringifyJson } from '../api/json';
+import { Badge, Status } from './badge';
 import { JsonView, Masked } from './json-view';
 import { TextView } from './text';
+
+/** For a value whose reply does not list its masked fields. Markdown's ***emphasis*** is no mask. */
+export const looksMasked = (value: unknown) =>
+  /[:=：>]\s*\\*["']?\*{3}(?![*\p{L}\d])/u.test(typeof value === 'string' ? value : stringifyJson(value));
 
 interface PartProps {
   title: string;
   note?: ReactNode;
+  /** While a part that starts folded is so, this text's beginning stands beside the title, up to its first mask. */
+  preview?: string;
   /** It holds masked values, so it is marked, and starts folded. */
   masked?: boolean;
   folded?: boolean;
@@ -14,17 +21,37 @@ interface PartProps {
 }
 
 /** A titled part of a card, which can be folded. */
-export function Part({ title, note, masked, folded, children }: PartProps) {
+export function Part({ title, note, preview, masked, folded, children }: PartProps) {
+  const open = !masked && !folded;
   return (
-    <details className="part" open={!masked && !folded}>
+    <details className="part" open={open}>
       <summary className="row">
         <ChevronRight />
         <span className="truncate">{title}</span>
         {masked && <Masked />}
+        {!open && preview && <span className="truncate preview">{preview.slice(0, 200).replace(/\*{3}.*/s, '…')}</span>}
         <span className="faint push nowrap">{note}</span>
       </summary>
       <div className="stack">{children}</div>
     </details>
+  );
+}
+
+/** Shows nothing without a text. */
+export function TextPart({
+  title,
+  text,
+  masked = looksMasked(text),
+}: {
+  title: string;
+  text?: string | null;
+  masked?: boolean;
+}) {
+  if (!text) return null;
+  return (
+    <Part title={title} masked={masked} preview={text}>
+      <TextView text={text} />
+    </Part>
   );
 }
 
@@ -40,4 +67,34 @@ function objectIn(text: string): unknown {
 export function DataView({ text }: { text: string }) {
   const value = useMemo(() => objectIn(text), [text]);
   return value ? <JsonView value={value} /> : <TextView text={text} mono />;
+}
+
+interface Call {
+  name: string;
+  arguments: unknown;
+  result?: string;
+  status?: string | null;
+  /** Where a rehearsal took the result from. */
+  source?: string;
+}
+
+export function CallPart({ call: { name, arguments: sent, result, status, source } }: { call: Call }) {
+  const note = (
+    <span className="row">
+      {source && <Badge tone={source === 'missing' ? 'warning' : 'neutral'}>{source}</Badge>}
+      {status && <Status status={status} />}
+    </span>
+  );
+  return (
+    <Part
+      title={name}
+      note={note}
+      preview={stringifyJson(sent)}
+      masked={looksMasked(sent) || looksMasked(result)}
+      folded
+    >
+      <JsonView value={sent} />
+      {result && <DataView text={result} />}
+    </Part>
+  );
 }

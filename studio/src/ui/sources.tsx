@@ -2,14 +2,14 @@ import { FileText } from 'lucide-react';
 import type { Schemas } from '../api/client';
 import { TextView } from './text';
 
-/** The passages behind an answer, or the hits of a search. */
-export function Sources({ sources, open }: { sources: readonly Schemas['Source'][]; open?: boolean }) {
+/** The passages behind an answer. */
+export function Sources({ sources }: { sources: readonly Schemas['Source'][] }) {
   if (sources.length === 0) return null;
   return (
     <ol className="sources" aria-label="Sources">
       {sources.map(({ document_id, title, page, url, text, score }, index) => (
         <li key={index}>
-          <details open={open}>
+          <details>
             <summary className="row">
               <FileText />
               <span className="truncate">{title || document_id}</span>

@@ -43,8 +43,13 @@ export function ErrorState({ error }: { error: Error | null | undefined }) {
   );
 }
 
+export interface Query<Data> {
+  data: Data | undefined;
+  error: Error | null;
+}
+
 interface LoadedProps<Data> {
-  query: { data: Data | undefined; error: Error | null };
+  query: Query<Data>;
   children: (data: Data) => ReactNode;
 }
 
@@ -58,7 +63,7 @@ export function Loaded<Data>({ query: { data, error }, children }: LoadedProps<D
   );
 }
 
-interface Paged {
+export interface Paged {
   hasNextPage: boolean;
   isFetchingNextPage: boolean;
   fetchNextPage: () => Promise<unknown>;

@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link } from 'react-router';
+import { Loaded, More, type Paged, type Query } from './states';
 
 export interface Column<Row> {
   header: string;
@@ -54,5 +55,17 @@ export function Table<Row>({ label, columns, rows, rowKey, to, empty }: TablePro
         </tbody>
       </table>
     </div>
+  );
+}
+
+type QueryTableProps<Row> = Omit<TableProps<Row>, 'rows'> & { query: Query<Row[]> | (Query<Row[]> & Paged) };
+
+/** A query's rows once they are there, and a button for its next page. */
+export function QueryTable<Row>({ query, ...table }: QueryTableProps<Row>) {
+  return (
+    <>
+      <Loaded query={query}>{(rows) => <Table rows={rows} {...table} />}</Loaded>
+      {'hasNextPage' in query && <More query={query} />}
+    </>
   );
 }

@@ -3,7 +3,7 @@ import { useState } from 'react';
 import { Button } from './controls';
 import { formatCount, formatTime } from './format';
 
-const shownCharacters = 4000;
+export const shownCharacters = 4000;
 
 /** What a model, a user or a tool wrote. It is never read as HTML or Markdown. */
 export function TextView({ text, mono, whole }: { text: string; mono?: boolean; whole?: boolean }) {

@@ -1,42 +1,10 @@
-import { useQuery } from '@tanstack/react-query';
 import { MousePointerClick, ShieldCheck, TriangleAlert } from 'lucide-react';
 import { Link, useParams } from 'react-router';
 import { api, dataOf } from '../../api/client';
-import { useRoles } from '../../api/me';
 import { usePaged } from '../../api/queries';
-import { AgentFilter, Card, Empty, Facts, Loaded, More, Page, runPath, sessionPath, Time, useView } from '../../ui';
-import { ApprovalCard, exactly, Expiry } from './approval-card';
-
-const refetchInterval = 3000;
-
-function Detail({ id }: { id: string }) {
-  const isAdmin = useRoles().includes('admin');
-  const query = useQuery({
-    queryKey: ['approvals', 'one', id],
-    queryFn: () => dataOf(api.GET('/approvals/{id}', { params: { path: { id } } })),
-    refetchInterval: ({ state }) => state.data?.status === 'pending' && refetchInterval,
-  });
-  const linked = (text: string, to: string) => <code>{isAdmin ? <Link to={to}>{text}</Link> : text}</code>;
-  return (
-    <div className="stack">
-      <Loaded query={query}>
-        {(approval) => (
-          <ApprovalCard approval={approval}>
-            <Facts
-              facts={{
-                Agent: approval.agent,
-                User: approval.user_id,
-                Asked: <Time at={approval.created_at} />,
-                Session: linked(approval.session_id, sessionPath(approval.session_id)),
-                Run: linked(approval.run_id, runPath(approval.run_id)),
-              }}
-            />
-          </ApprovalCard>
-        )}
-      </Loaded>
-    </div>
-  );
-}
+import { AgentFilter, Card, Empty, Loaded, More, Page, useView } from '../../ui';
+import { exactly, Expiry } from './approval-card';
+import { ApprovalDetail, refetchInterval } from './detail';
 
 /** None opens by itself, so a click can never land on a call that has just taken another's place. */
 export default function Approvals() {
@@ -89,7 +57,9 @@ export default function Approvals() {
           <More query={query} />
         </Card>
         {chosen ? (
-          <Detail key={chosen} id={chosen} />
+          <div className="pinned">
+            <ApprovalDetail key={chosen} id={chosen} />
+          </div>
         ) : (
           !!query.data?.length && <Empty icon={MousePointerClick} title="Choose a call to review it" />
         )}

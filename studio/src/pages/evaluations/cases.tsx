@@ -1,36 +1,22 @@
-import { ChartNoAxesGantt } from 'lucide-react';
 import { useEffect } from 'react';
 import { Link } from 'react-router';
 import { api, dataOf, type Schemas } from '../../api/client';
-import { stringifyJson } from '../../api/json';
 import { usePaged } from '../../api/queries';
 import {
-  DataView,
+  CallPart,
   Card,
   Empty,
   formatDuration,
-  JsonView,
-  Loaded,
-  More,
   Notice,
-  Part,
-  runPath,
+  QueryTable,
   Status,
-  Table,
   Tabs,
+  TextPart,
   TextView,
+  TimelineLink,
   useView,
 } from '../../ui';
 import type { Evaluation } from './figures';
-
-export function Labelled({ label, text }: { label: string; text?: string }) {
-  if (text === undefined) return null;
-  return (
-    <Part title={label} masked={text.includes('***')}>
-      <TextView text={text} />
-    </Part>
-  );
-}
 
 export function Outcome({ result }: { result: Schemas['EvaluationCase'] }) {
   const { status, reason, output, run_id: runId, unsupported_claims: claims = [], judge_error: judgeError } = result;
@@ -39,13 +25,13 @@ export function Outcome({ result }: { result: Schemas['EvaluationCase'] }) {
       <div className="row">
         <Status status={status} />
         {runId && (
-          <Link className="row push" to={runPath(runId)}>
-            <ChartNoAxesGantt /> Open the run
-          </Link>
+          <span className="push">
+            <TimelineLink runId={runId} />
+          </span>
         )}
       </div>
-      <Labelled label="Answer" text={output} />
-      <Labelled label="Why it failed" text={reason} />
+      <TextPart title="Answer" text={output} />
+      <TextPart title="Why it failed" text={reason} />
       {claims.length > 0 && (
         <Notice>
           <strong>Unsupported claims (model-judged)</strong>
@@ -56,20 +42,7 @@ export function Outcome({ result }: { result: Schemas['EvaluationCase'] }) {
       )}
       {judgeError && <Notice tone="neutral">Not judged: {judgeError}</Notice>}
       {result.tool_calls.map((call, index) => (
-        <Part
-          key={index}
-          title={call.name}
-          folded
-          masked={stringifyJson(call).includes('***')}
-          note={
-            <span className="row">
-              {call.source} <Status status={call.status} />
-            </span>
-          }
-        >
-          <JsonView value={call.arguments} />
-          <DataView text={call.result} />
-        </Part>
+        <CallPart key={index} call={call} />
       ))}
     </div>
   );
@@ -102,41 +75,36 @@ export function Cases({ evaluation: { id, status: progress } }: { evaluation: Ev
   return (
     <div className="split cases">
       <Card title="Cases" actions={filter} flush>
-        <Loaded query={query}>
-          {(cases) => (
-            <Table
-              label="Cases"
-              rows={cases}
-              rowKey={({ position }) => position}
-              empty={<Empty title="No results" />}
-              columns={[
-                {
-                  header: 'Case',
-                  cell: (one) => (
-                    <Link
-                      className="row-link"
-                      to={view.link({ case: String(one.position) })}
-                      aria-current={one === chosen}
-                      replace
-                      preventScrollReset
-                    >
-                      {one.id}
-                    </Link>
-                  ),
-                },
-                { header: 'Input', grow: true, cell: ({ input }) => input },
-                { header: 'Result', cell: (one) => <Status status={one.status} /> },
-                { header: 'Latency', numeric: true, cell: (one) => formatDuration(one.latency_ms) },
-              ]}
-            />
-          )}
-        </Loaded>
-        <More query={query} />
+        <QueryTable
+          label="Cases"
+          query={query}
+          rowKey={({ position }) => position}
+          empty={<Empty title="No results" />}
+          columns={[
+            {
+              header: 'Case',
+              cell: (one) => (
+                <Link
+                  className="row-link"
+                  to={view.link({ case: String(one.position) })}
+                  aria-current={one === chosen}
+                  replace
+                  preventScrollReset
+                >
+                  {one.id}
+                </Link>
+              ),
+            },
+            { header: 'Input', grow: true, cell: ({ input }) => input },
+            { header: 'Result', cell: (one) => <Status status={one.status} /> },
+            { header: 'Latency', numeric: true, cell: (one) => formatDuration(one.latency_ms) },
+          ]}
+        />
       </Card>
       {chosen && (
-        <Card title={`Case ${chosen.id}`}>
-          <Labelled label="Input" text={chosen.input} />
-          <Labelled label="Expected" text={chosen.expected_output} />
+        <Card title={`Case ${chosen.id}`} className="pinned">
+          <TextPart title="Input" text={chosen.input} />
+          <TextPart title="Expected" text={chosen.expected_output} />
           <Outcome result={chosen} />
         </Card>
       )}

@@ -2,8 +2,8 @@ import { useQuery } from '@tanstack/react-query';
 import { ArrowLeftRight } from 'lucide-react';
 import { Link, useParams } from 'react-router';
 import { api, dataOf, type Schemas } from '../../api/client';
-import { Badge, Card, formatPercent, Loaded, Notice, Page, plural, Status, Table, Time } from '../../ui';
-import { Labelled, Outcome } from './cases';
+import { Badge, Card, formatPercent, Loaded, Notice, Page, plural, Status, Table, TextPart, Time } from '../../ui';
+import { Outcome } from './cases';
 import { type Evaluation, evaluationPath, figures, parent, titleOf } from './figures';
 
 function Side({ role, evaluation }: { role: string; evaluation: Evaluation }) {
@@ -46,7 +46,7 @@ function Changed({ title, cases }: { title: string; cases: Schemas['ChangedCase'
             <strong>{id}</strong> <span className="muted">{candidate.input}</span>
           </summary>
           <div className="stack">
-            <Labelled label="Expected" text={candidate.expected_output} />
+            <TextPart title="Expected" text={candidate.expected_output} />
             <div className="columns">
               <Card title="Baseline">
                 <Outcome result={baseline} />

@@ -1,19 +1,7 @@
 import './evaluations.css';
 import { FlaskConical, Plus } from 'lucide-react';
 import { Link, Route, Routes } from 'react-router';
-import {
-  Card,
-  Empty,
-  formatCost,
-  formatDuration,
-  formatPercent,
-  Loaded,
-  More,
-  Page,
-  Status,
-  Table,
-  Time,
-} from '../../ui';
+import { Card, Empty, formatCost, formatDuration, formatPercent, Page, QueryTable, Status, Time } from '../../ui';
 import { Comparison } from './comparison';
 import { evaluationPath, titleOf, useEvaluations } from './figures';
 import { NewEvaluation } from './new';
@@ -29,36 +17,31 @@ function List() {
   return (
     <Page title="Evaluations" description="How an agent does on a file of cases." actions={start}>
       <Card flush>
-        <Loaded query={query}>
-          {(evaluations) => (
-            <Table
-              label="Evaluations"
-              rows={evaluations}
-              rowKey={({ id }) => id}
-              to={({ id }) => evaluationPath(id)}
-              empty={
-                <Empty icon={FlaskConical} title="No evaluations yet">
-                  Upload cases to measure an agent.
-                </Empty>
-              }
-              columns={[
-                { header: 'Name', grow: true, cell: (one) => <strong>{titleOf(one)}</strong> },
-                { header: 'Agent', cell: ({ agent }) => agent },
-                { header: 'Status', cell: ({ status }) => <Status status={status} /> },
-                {
-                  header: 'Cases',
-                  numeric: true,
-                  cell: ({ done, total }) => (done < total ? `${done} of ${total}` : total),
-                },
-                { header: 'Accuracy', numeric: true, cell: ({ report }) => formatPercent(report.accuracy) },
-                { header: 'p95', numeric: true, cell: ({ report }) => formatDuration(report.p95_latency_ms) },
-                { header: 'Cost', numeric: true, cell: ({ report }) => formatCost(report.cost) },
-                { header: 'Started', numeric: true, cell: (one) => <Time at={one.created_at} /> },
-              ]}
-            />
-          )}
-        </Loaded>
-        <More query={query} />
+        <QueryTable
+          label="Evaluations"
+          query={query}
+          rowKey={({ id }) => id}
+          to={({ id }) => evaluationPath(id)}
+          empty={
+            <Empty icon={FlaskConical} title="No evaluations yet">
+              Upload cases to measure an agent.
+            </Empty>
+          }
+          columns={[
+            { header: 'Name', grow: true, cell: (one) => <strong>{titleOf(one)}</strong> },
+            { header: 'Agent', cell: ({ agent }) => agent },
+            { header: 'Status', cell: ({ status }) => <Status status={status} /> },
+            {
+              header: 'Cases',
+              numeric: true,
+              cell: ({ done, total }) => (done < total ? `${done} of ${total}` : total),
+            },
+            { header: 'Accuracy', numeric: true, cell: ({ report }) => formatPercent(report.accuracy) },
+            { header: 'p95', numeric: true, cell: ({ report }) => formatDuration(report.p95_latency_ms) },
+            { header: 'Cost', numeric: true, cell: ({ report }) => formatCost(report.cost) },
+            { header: 'Started', numeric: true, cell: (one) => <Time at={one.created_at} /> },
+          ]}
+        />
       </Card>
     </Page>
   );

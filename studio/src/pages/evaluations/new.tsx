@@ -4,8 +4,7 @@ import { useState } from 'react';
 import { useNavigate } from 'react-router';
 import { request, type Schemas } from '../../api/client';
 import { useAgents } from '../../api/queries';
-import { Button, Card, ErrorState, Field, formatBytes, Notice, Page } from '../../ui';
-import { DropZone } from '../../ui/inputs';
+import { Button, Card, DropZone, ErrorState, Field, formatBytes, Notice, Page } from '../../ui';
 import { evaluationPath, parent } from './figures';
 
 const example = 'input,expected_output\nWhere is order 12345?,shipped\nCan I return shoes?,30 days';

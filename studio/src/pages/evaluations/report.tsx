@@ -16,6 +16,7 @@ import {
   plural,
   Stat,
   Status,
+  tokensOf,
 } from '../../ui';
 import { Cases } from './cases';
 import { type Evaluation, evaluationPath, parent, titleOf, useEvaluations } from './figures';
@@ -48,11 +49,7 @@ function Figures({ evaluation }: { evaluation: Evaluation }) {
         value={formatDuration(report.mean_latency_ms)}
         note={`p95 ${formatDuration(report.p95_latency_ms)}`}
       />
-      <Stat
-        label="Cost"
-        value={formatCost(report.cost)}
-        note={plural(report.input_tokens + report.output_tokens, 'token')}
-      />
+      <Stat label="Cost" value={formatCost(report.cost)} note={plural(tokensOf(report), 'token')} />
     </div>
   );
 }

@@ -11,13 +11,12 @@ import {
   formatBytes,
   formatCount,
   Loaded,
-  More,
   Notice,
   Page,
   plural,
+  QueryTable,
   Stat,
   Status,
-  Table,
   Tabs,
   TextView,
   useView,
@@ -45,32 +44,27 @@ function Documents({ name, busy }: { name: string; busy: boolean }) {
   );
   return (
     <Card title="Documents" actions={filter} flush>
-      <Loaded query={query}>
-        {(documents) => (
-          <Table
-            label="Documents"
-            rows={documents}
-            rowKey={({ id }) => id}
-            to={({ id }) => documentPath(name, id)}
-            empty={<Empty icon={FileText} title="No documents" />}
-            columns={[
-              { header: 'Title', grow: true, cell: ({ title }) => title },
-              {
-                header: 'Status',
-                cell: ({ status, unread }) => (
-                  <span className="row">
-                    <Status status={status} />
-                    {unread.length > 0 && <Badge tone="warning">{plural(unread.length, 'unread page')}</Badge>}
-                  </span>
-                ),
-              },
-              { header: 'Chunks', numeric: true, cell: ({ chunks }) => formatCount(chunks) },
-              { header: 'Size', numeric: true, cell: ({ size }) => formatBytes(size) },
-            ]}
-          />
-        )}
-      </Loaded>
-      <More query={query} />
+      <QueryTable
+        label="Documents"
+        query={query}
+        rowKey={({ id }) => id}
+        to={({ id }) => documentPath(name, id)}
+        empty={<Empty icon={FileText} title="No documents" />}
+        columns={[
+          { header: 'Title', grow: true, cell: ({ title }) => title },
+          {
+            header: 'Status',
+            cell: ({ status, unread }) => (
+              <span className="row">
+                <Status status={status} />
+                {unread.length > 0 && <Badge tone="warning">{plural(unread.length, 'unread page')}</Badge>}
+              </span>
+            ),
+          },
+          { header: 'Chunks', numeric: true, cell: ({ chunks }) => formatCount(chunks) },
+          { header: 'Size', numeric: true, cell: ({ size }) => formatBytes(size) },
+        ]}
+      />
     </Card>
   );
 }

@@ -1,7 +1,6 @@
 import { useRef, useState } from 'react';
 import { Link } from 'react-router';
-import { Badge, Button, Card, formatBytes, plural, Status } from '../../ui';
-import { DropZone } from '../../ui/inputs';
+import { Badge, Button, Card, DropZone, formatBytes, plural, Status } from '../../ui';
 import { type Document, documentPath, isPending, pollMs, readDocument, refresh, upload } from './documents';
 
 interface Upload {

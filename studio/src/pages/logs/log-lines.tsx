@@ -45,9 +45,11 @@ function Detail({ line }: { line: Line }) {
   );
 }
 
-const previewOf = ({ agent, fields }: Line) =>
-  Object.entries(agent ? { agent, ...fields } : fields)
-    .map(([name, value]) => `${name}=${typeof value === 'string' ? value : stringifyJson(value)}`)
+/** The cause comes first, and of a stack trace only the first line. */
+const previewOf = ({ agent, fields: { error, err, ...others } }: Line) =>
+  Object.entries({ error, err, agent, ...others })
+    .filter(([, value]) => value !== undefined && value !== null)
+    .map(([name, value]) => `${name}=${typeof value === 'string' ? value.replace(/\n.*/s, '') : stringifyJson(value)}`)
     .join(' ')
     .slice(0, 300);
 

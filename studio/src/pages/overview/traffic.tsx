@@ -14,6 +14,7 @@ import {
   Swatch,
   Table,
   Tabs,
+  tokensOf,
   useView,
 } from '../../ui';
 import { BarChart, type Layer } from './bar-chart';
@@ -28,7 +29,7 @@ interface Measure {
 const measures: Measure[] = [
   { title: 'Calls', of: (totals) => totals.calls, format: formatCount },
   { title: 'Errors', of: (totals) => totals.errors, format: formatCount },
-  { title: 'Tokens', of: (totals) => totals.input_tokens + totals.output_tokens, format: formatCount },
+  { title: 'Tokens', of: tokensOf, format: formatCount },
   { title: 'Cost', of: (totals) => totals.cost, format: formatCost },
 ];
 const leastBars = 12;

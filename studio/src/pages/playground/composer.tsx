@@ -1,7 +1,6 @@
 import { ArrowUp, Paperclip, Square, X } from 'lucide-react';
 import { useState } from 'react';
-import { Button, formatBytes } from '../../ui';
-import { FileInput, useFileDrop } from '../../ui/inputs';
+import { Button, FileInput, formatBytes, useFileDrop } from '../../ui';
 
 interface Props {
   placeholder: string;

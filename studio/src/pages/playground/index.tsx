@@ -6,8 +6,20 @@ import { Link, Navigate, useNavigate } from 'react-router';
 import type { Schemas } from '../../api/client';
 import { useMe, useRoles } from '../../api/me';
 import { useAgents } from '../../api/queries';
-import { Button, Card, Empty, ErrorState, Facts, Field, Loading, Notice, Page, sessionPath, useView } from '../../ui';
-import { CommitInput } from '../../ui/inputs';
+import {
+  Button,
+  Card,
+  CommitInput,
+  Empty,
+  ErrorState,
+  Facts,
+  Field,
+  Loading,
+  Notice,
+  Page,
+  sessionPath,
+  useView,
+} from '../../ui';
 import { Composer } from './composer';
 import { Conversation, randomId, type Turn } from './conversation';
 import { TurnView } from './turn';
@@ -95,7 +107,12 @@ export default function Playground() {
               ))}
             </select>
           </Field>
-          <Field label="User" hint="A session belongs to one user, so another starts a new one.">
+          <Field
+            label="User"
+            hint={
+              fixedUser ? 'Your JWT names the user.' : 'A session belongs to one user, so another starts a new one.'
+            }
+          >
             <CommitInput
               placeholder="None"
               disabled={Boolean(fixedUser)}

@@ -1,20 +1,21 @@
-import { Bot, Brain, ChartNoAxesGantt, LoaderCircle, MessageCircleQuestionMark, Wrench } from 'lucide-react';
+import { Bot, Brain, LoaderCircle, MessageCircleQuestionMark, Wrench } from 'lucide-react';
 import { Fragment, memo } from 'react';
-import { Link } from 'react-router';
 import {
   Attachments,
-  Badge,
   Button,
+  durationOf,
   ErrorState,
   formatCost,
   formatDuration,
   JsonView,
-  Notice,
   plural,
-  runPath,
+  RunError,
+  RunStatus,
   Sources,
   Status,
   TextView,
+  TimelineLink,
+  tokensOf,
 } from '../../ui';
 import { type Approval, ApprovalCard } from '../approvals/approval-card';
 import type { Conversation, Said, Turn } from './conversation';
@@ -81,18 +82,15 @@ function Question({ question, onAnswer }: { question: Approval; onAnswer?: (text
 }
 
 function Footer({ runId, run }: Turn) {
-  const tokens = run && run.usage.input_tokens + run.usage.output_tokens;
+  const tokens = run && tokensOf(run.usage);
   return (
     <footer className="row wrap faint">
-      {run ? <Status status={run.status} /> : <LoaderCircle className="spin" aria-label="Running" />}
-      {run?.degraded && <Badge tone="warning">fallback reply</Badge>}
+      {run ? <RunStatus run={run} /> : <LoaderCircle className="spin" aria-label="Running" />}
       {run && <span>{run.agent}</span>}
-      {run?.finished_at && <span>{formatDuration(Date.parse(run.finished_at) - Date.parse(run.created_at))}</span>}
+      {run?.finished_at && <span>{formatDuration(durationOf(run))}</span>}
       {!!tokens && <span>{plural(tokens, 'token')}</span>}
       {!!run?.usage.cost && <span>cost {formatCost(run.usage.cost)}</span>}
-      <Link className="row" to={runPath(runId)}>
-        <ChartNoAxesGantt /> Waterfall
-      </Link>
+      <TimelineLink runId={runId} />
     </footer>
   );
 }
@@ -135,11 +133,7 @@ export const TurnView = memo(function TurnView({ turn, conversation, onAnswer }:
           <ApprovalCard key={pause.id} approval={pause} onDecided={follow} />
         ),
       )}
-      {run?.status === 'failed' && (
-        <Notice tone="bad">
-          {run.error?.message} <code>{run.error?.error}</code>
-        </Notice>
-      )}
+      {run?.status === 'failed' && <RunError run={run} />}
       <ErrorState error={error} />
       {error ? (
         <div>

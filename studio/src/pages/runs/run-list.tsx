@@ -1,5 +1,4 @@
 import { Activity } from 'lucide-react';
-import { Link } from 'react-router';
 import { api, dataOf, type Schemas } from '../../api/client';
 import { live, usePaged } from '../../api/queries';
 import {
@@ -7,20 +6,20 @@ import {
   Card,
   ClearFilters,
   type Column,
+  durationOf,
   Empty,
   formatCost,
   formatCount,
   formatDuration,
-  Loaded,
-  More,
   Page,
+  QueryTable,
   runPath,
+  RunStatus,
   SelectFilter,
-  sessionPath,
-  Status,
-  Table,
+  SessionLink,
   TextFilter,
   Time,
+  tokensOf,
   traceIdIn,
   useView,
 } from '../../ui';
@@ -36,27 +35,13 @@ function outcomeOf({ error, pending: [pause], content }: Run): string {
 
 const columns: Column<Run>[] = [
   { header: 'Started', cell: (run) => <Time at={run.created_at} /> },
-  {
-    header: 'Status',
-    cell: (run) => <Status status={run.degraded && run.status === 'completed' ? 'degraded' : run.status} />,
-  },
+  { header: 'Status', cell: (run) => <RunStatus run={run} /> },
   { header: 'Agent', cell: (run) => run.agent },
   { header: 'Outcome', grow: true, cell: (run) => <span className="muted">{outcomeOf(run)}</span> },
-  {
-    header: 'Session',
-    cell: ({ session_id: id }) => (
-      <Link to={sessionPath(id)} title={id}>
-        {id.length > 16 ? `${id.slice(0, 14)}…` : id}
-      </Link>
-    ),
-  },
-  { header: 'Tokens', numeric: true, cell: ({ usage }) => formatCount(usage.input_tokens + usage.output_tokens) },
+  { header: 'Session', cell: (run) => <SessionLink id={run.session_id} /> },
+  { header: 'Tokens', numeric: true, cell: ({ usage }) => formatCount(tokensOf(usage)) },
   { header: 'Cost', numeric: true, cell: ({ usage }) => formatCost(usage.cost) },
-  {
-    header: 'Duration',
-    numeric: true,
-    cell: (run) => formatDuration(run.finished_at ? Date.parse(run.finished_at) - Date.parse(run.created_at) : null),
-  },
+  { header: 'Duration', numeric: true, cell: (run) => formatDuration(durationOf(run)) },
 ];
 
 export function RunList() {
@@ -81,19 +66,14 @@ export function RunList() {
         <ClearFilters filters={filters} />
       </div>
       <Card flush>
-        <Loaded query={runs}>
-          {(rows) => (
-            <Table
-              label="Runs"
-              columns={columns}
-              rows={rows}
-              rowKey={(run) => run.run_id}
-              to={(run) => runPath(run.run_id)}
-              empty={empty}
-            />
-          )}
-        </Loaded>
-        <More query={runs} />
+        <QueryTable
+          label="Runs"
+          columns={columns}
+          query={runs}
+          rowKey={(run) => run.run_id}
+          to={(run) => runPath(run.run_id)}
+          empty={empty}
+        />
       </Card>
     </Page>
   );

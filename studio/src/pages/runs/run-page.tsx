@@ -1,18 +1,15 @@
-import { useMutation } from '@tanstack/react-query';
-import { History, RotateCw, Square } from 'lucide-react';
+import { History, RotateCw } from 'lucide-react';
 import { Link, useParams } from 'react-router';
-import { api, type Schemas } from '../../api/client';
-import { useMe } from '../../api/me';
+import type { Schemas } from '../../api/client';
 import {
   Attachments,
-  Badge,
-  Button,
+  CancelRun,
   Card,
   Empty,
-  ErrorState,
   Facts,
   formatCost,
   formatCount,
+  formatDuration,
   Id,
   JsonView,
   Loaded,
@@ -20,17 +17,21 @@ import {
   Notice,
   Page,
   Part,
+  plural,
   PromptTokens,
+  RunError,
+  RunStatus,
+  SessionLink,
   sessionPath,
   Sources,
   Status,
-  TextView,
+  TextPart,
   Time,
   useView,
 } from '../../ui';
 import { LogLines } from '../logs/log-lines';
 import { StepContent } from './step-content';
-import { isUnfinished, kindOf, type Step, useTimeline } from './timeline';
+import { kindOf, type Step, useTimeline } from './timeline';
 import { formatExactly, Waterfall } from './waterfall';
 
 type Timeline = Schemas['Timeline'];
@@ -46,11 +47,7 @@ function usageFacts(usage: Schemas['Usage'] | undefined) {
 
 function StepDetail({ step }: { step: Step }) {
   return (
-    <Card
-      title={`${kindOf(step).title}: ${step.name}`}
-      actions={<Status status={step.status} />}
-      className="step-detail"
-    >
+    <Card title={`${kindOf(step).title}: ${step.name}`} actions={<Status status={step.status} />} className="pinned">
       <Facts
         facts={{
           Agent: step.agent,
@@ -72,13 +69,13 @@ function StepDetail({ step }: { step: Step }) {
 function Exchange({ timeline: { run, question, masked } }: { timeline: Timeline }) {
   return (
     <Card>
-      <Part title="Question" masked={masked.includes('question')}>
-        <TextView text={question} />
-      </Part>
-      {run.content && (
-        <Part title="Answer" masked={masked.includes('run') && looksMasked(run.content)}>
-          {run.structured ? <JsonView value={run.structured} /> : <TextView text={run.content} />}
+      <TextPart title="Question" text={question} masked={masked.includes('question')} />
+      {run.structured ? (
+        <Part title="Answer" masked={looksMasked(run.structured)}>
+          <JsonView value={run.structured} />
         </Part>
+      ) : (
+        <TextPart title="Answer" text={run.content} />
       )}
       <Attachments attachments={run.attachments} />
       {run.sources.length > 0 && (
@@ -87,12 +84,33 @@ function Exchange({ timeline: { run, question, masked } }: { timeline: Timeline 
         </Part>
       )}
       {Object.keys(run.metadata).length > 0 && (
-        <Part title="Metadata" folded>
+        <Part title="Metadata" masked={looksMasked(run.metadata)} folded>
           <JsonView value={run.metadata} />
         </Part>
       )}
     </Card>
   );
+}
+
+/** What a status of `completed` would hide. */
+function Incidents({ steps }: { steps: Step[] }) {
+  const view = useView();
+  return steps.map(({ id, kind, name, status, duration_ms: duration }) => {
+    const link = (text: string) => (
+      <Link to={view.link({ step: id })} replace preventScrollReset>
+        {text}
+      </Link>
+    );
+    if (status === 'unknown')
+      return <Notice key={id}>Whether {link(name)} took effect is unknown. Check the system behind the tool.</Notice>;
+    if (kind !== 'wait' || name !== 'recovery') return null;
+    return (
+      <Notice key={id} tone="neutral">
+        This run was {link('interrupted')} for {formatDuration(duration)}, as when its replica crashes or shuts down.{' '}
+        {status === 'running' ? 'It waits for a replica to take it on.' : 'It went on from its last stored step.'}
+      </Notice>
+    );
+  });
 }
 
 function Run({ timeline }: { timeline: Timeline }) {
@@ -113,20 +131,17 @@ function Run({ timeline }: { timeline: Timeline }) {
           Duration: formatExactly(timeline.duration_ms),
           ...usageFacts(run.usage),
           User: run.user_id,
-          Session: <Link to={sessionPath(run.session_id)}>{run.session_id}</Link>,
+          Session: <SessionLink id={run.session_id} />,
           Trace: <Id id={run.trace_id} />,
         }}
       />
-      {run.error && (
-        <Notice tone="bad">
-          <strong>{run.error.error}</strong> {run.error.message}
-        </Notice>
-      )}
+      <RunError run={run} />
+      <Incidents steps={steps} />
       {run.pending.map(({ id, kind, tool, question }) => (
         <Notice key={id}>
           {kind === 'approval' ? (
             <>
-              <code>{tool}</code> waits for a decision in the <Link to="/approvals">approval inbox</Link>.
+              <code>{tool}</code> waits for a decision in the <Link to={`/approvals/${id}`}>approval inbox</Link>.
             </>
           ) : (
             `The agent asked: ${question ?? ''}`
@@ -136,7 +151,7 @@ function Run({ timeline }: { timeline: Timeline }) {
       <div className="split">
         <div className="stack">
           <Exchange timeline={timeline} />
-          <Card title="Timeline" flush>
+          <Card title="Timeline" actions={<small className="faint">{plural(steps.length, 'step')}</small>} flush>
             {step ? <Waterfall timeline={timeline} selected={step.id} /> : <Empty title="No step has run" />}
           </Card>
         </div>
@@ -152,45 +167,22 @@ function Run({ timeline }: { timeline: Timeline }) {
 export function RunPage() {
   const { id = '' } = useParams();
   const timeline = useTimeline(id);
-  const cancel = useMutation({
-    mutationFn: () => api.POST('/runs/{id}/cancel', { params: { path: { id } } }),
-    onSettled: () => timeline.refetch(),
-  });
   const run = timeline.data?.run;
-  const fixedUser = useMe().data?.user_id;
-  const anothers = Boolean(fixedUser) && fixedUser !== run?.user_id;
   const actions = run && (
     <>
       <Link className="button" to={sessionPath(run.session_id, { view: 'replay', run: id })}>
         <History /> Replay
       </Link>
-      {isUnfinished(run) ? (
-        <Button
-          variant="danger"
-          icon={Square}
-          busy={cancel.isPending}
-          disabled={anothers}
-          title={anothers ? "Cancelling another user's run needs an API key" : undefined}
-          onClick={() => confirm('Cancel this run?') && cancel.mutate()}
-        >
-          Cancel run
-        </Button>
-      ) : (
+      <CancelRun run={run} />
+      {run.finished_at && (
         <Link className="button" to={sessionPath(run.session_id, { view: 'rerun', run: id })}>
           <RotateCw /> Re-run
         </Link>
       )}
     </>
   );
-  const badge = run && (
-    <>
-      <Status status={run.status} />
-      {run.degraded && <Badge tone="warning">degraded</Badge>}
-    </>
-  );
   return (
-    <Page title={id} parent={{ title: 'Runs', to: '/runs' }} badge={badge} actions={actions}>
-      <ErrorState error={cancel.error} />
+    <Page title={id} parent={{ title: 'Runs', to: '/runs' }} badge={run && <RunStatus run={run} />} actions={actions}>
       <Loaded query={timeline}>{(data) => <Run timeline={data} />}</Loaded>
     </Page>
   );

@@ -14,9 +14,7 @@ export function StepContent({ step }: { step: Step }) {
   return (
     <>
       {step.error && <Notice tone="bad">{step.error}</Notice>}
-      {step.status === 'unknown' && (
-        <Notice>This write may have taken effect. Check the system behind the tool.</Notice>
-      )}
+      {step.status === 'unknown' && <Notice>This write may have taken effect.</Notice>}
       {parts.map(([field, title, View]) => {
         const text = step[field];
         return (

@@ -5,13 +5,13 @@ import { colorOf } from '../../ui';
 
 export type Step = Schemas['TimelineStep'];
 
-export const isUnfinished = ({ status }: Schemas['Run']) => ['queued', 'running', 'waiting'].includes(status);
-
-export function useTimeline(id: string) {
+export function useTimeline(id = '') {
   return useQuery({
     queryKey: ['timeline', id],
     queryFn: () => dataOf(api.GET('/runs/{id}/timeline', { params: { path: { id } } })),
-    refetchInterval: ({ state }) => (state.data && isUnfinished(state.data.run) ? 2000 : false),
+    enabled: id !== '',
+    refetchInterval: ({ state: { data } }) =>
+      !data || data.run.finished_at ? false : data.run.status === 'waiting' ? 3000 : 1000,
   });
 }
 

@@ -1,5 +1,5 @@
 import './waterfall.css';
-import type { CSSProperties, KeyboardEvent } from 'react';
+import { type CSSProperties, type KeyboardEvent, useEffect, useRef } from 'react';
 import { Link } from 'react-router';
 import type { Schemas } from '../../api/client';
 import { formatDuration, Status, toneOf, useView } from '../../ui';
@@ -22,8 +22,9 @@ function moveByArrow(event: KeyboardEvent<HTMLElement>): void {
 }
 
 function Name({ step }: { step: Step }) {
-  const isGeneric = step.kind === 'model' || step.kind === 'wait';
-  const [name, note] = isGeneric ? [kindOf(step).title, step.name] : [step.name, step.kind === 'stage' && step.agent];
+  const { kind, agent } = step;
+  const generic = { model: step.name, wait: `for ${step.name}` }[kind];
+  const [name, note] = generic ? [kindOf(step).title, generic] : [step.name, kind === 'stage' && agent];
   return (
     <span className="truncate">
       {name} <span className="faint">{note !== name && note}</span>
@@ -31,11 +32,27 @@ function Name({ step }: { step: Step }) {
   );
 }
 
+/** Scrolls only the list, so that the top of the page stays in view. The arrow keys then work at once. */
+function reveal(list: HTMLElement | null): void {
+  const row = list?.querySelector<HTMLElement>('[aria-current=true]');
+  if (!list || !row) return;
+  const top = row.getBoundingClientRect().top - list.getBoundingClientRect().top;
+  if (top < row.offsetHeight || top + row.offsetHeight > list.clientHeight + 1)
+    list.scrollTop += top - list.clientHeight / 3;
+  if (document.activeElement === document.body) row.focus({ preventScroll: true });
+}
+
 export function Waterfall({ timeline, selected }: { timeline: Schemas['Timeline']; selected?: string }) {
   const view = useView();
   const { share, ticks } = axisOf(timeline);
+  const list = useRef<HTMLDivElement>(null);
+  useEffect(() => reveal(list.current), [selected]);
   return (
-    <div className="waterfall" style={{ '--tick': ticks?.[1] ? share(0, ticks[1]) : '100%' } as CSSProperties}>
+    <div
+      ref={list}
+      className="waterfall"
+      style={{ '--tick': ticks?.[1] ? share(0, ticks[1]) : '100%' } as CSSProperties}
+    >
       <div className="waterfall-row faint" aria-hidden>
         <span>Step</span>
         <span className="track">
@@ -50,13 +67,15 @@ export function Waterfall({ timeline, selected }: { timeline: Schemas['Timeline'
       <ol aria-label="Steps">
         {timeline.steps.map((step) => {
           const { title, icon: Icon, color } = kindOf(step);
-          const background = toneOf(step.status) === 'bad' ? 'var(--bad)' : color;
+          const background =
+            step.status === 'unknown' ? 'var(--warning)' : toneOf(step.status) === 'bad' ? 'var(--bad)' : color;
           return (
             <li key={step.id} onKeyDown={moveByArrow}>
               <Link
                 className="waterfall-row"
                 to={view.link({ step: step.id })}
                 aria-current={step.id === selected}
+                tabIndex={step.id === selected ? 0 : -1}
                 replace
                 preventScrollReset
               >

@@ -1,39 +1,30 @@
 import { Bot, User, Wrench } from 'lucide-react';
 import { Link } from 'react-router';
 import { api, dataOf, type Schemas } from '../../api/client';
-import { stringifyJson } from '../../api/json';
 import { live, usePaged } from '../../api/queries';
 import {
   Attachments,
+  CallPart,
   Card,
   colorOf,
-  DataView,
   Loaded,
-  looksMasked,
-  Masked,
   More,
-  Notice,
-  Part,
-  runPath,
+  RunError,
+  RunStatus,
   sessionPath,
   Sources,
-  Status,
-  TextView,
+  TextPart,
   Time,
+  TimelineLink,
 } from '../../ui';
 import { Entry } from './entry';
 
 type Message = Schemas['Message'];
 
 function Call({ call, result }: { call: Schemas['MessageToolCall']; result?: Message }) {
-  const sent = stringifyJson(call.arguments);
-  const note = result?.status && <Status status={result.status} />;
   return (
     <Entry icon={Wrench} color={colorOf(1)}>
-      <Part title={call.name} note={note} masked={looksMasked(sent + (result?.content ?? ''))} folded>
-        <DataView text={sent} />
-        {result && <DataView text={result.content} />}
-      </Part>
+      <CallPart call={{ ...call, result: result?.content, status: result?.status }} />
       <Attachments attachments={result?.attachments ?? []} />
     </Entry>
   );
@@ -43,11 +34,7 @@ function Said({ message }: { message: Message }) {
   const isUser = message.role === 'user';
   return (
     <Entry icon={isUser ? User : Bot} color={isUser ? undefined : colorOf(0)}>
-      <div className="row">
-        <strong className="truncate">{isUser ? 'User' : message.sender}</strong>
-        {looksMasked(message.content) && <Masked />}
-      </div>
-      <TextView text={message.content} />
+      <TextPart title={isUser ? 'User' : message.sender} text={message.content} />
       <Attachments attachments={message.attachments} />
       <Sources sources={message.sources} />
     </Entry>
@@ -70,10 +57,10 @@ function Turn({
     <article className="turn">
       <header className="row wrap">
         <span className="faint">{messages[0] && <Time at={messages[0].created_at} />}</span>
-        {run && run.status !== 'completed' && <Status status={run.status} />}
-        <Link className="push" to={runPath(runId)}>
-          Timeline
-        </Link>
+        {run && <RunStatus run={run} />}
+        <span className="push">
+          <TimelineLink runId={runId} />
+        </span>
         <Link to={sessionPath(sessionId, { view: 'replay', run: runId })}>Replay</Link>
         <Link to={sessionPath(sessionId, { view: 'rerun', run: runId })}>Re-run</Link>
       </header>
@@ -85,7 +72,7 @@ function Turn({
           message.tool_calls.map((call) => <Call key={call.id} call={call} result={results.get(call.id)} />),
         ])}
       </ol>
-      {run?.error && <Notice tone="bad">{run.error.message}</Notice>}
+      {run && <RunError run={run} />}
     </article>
   );
 }

@@ -1,7 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import { api, dataOf, type Schemas } from '../../api/client';
 import { live } from '../../api/queries';
-import { Card, formatCount, JsonView, Loaded, Part, plural, PromptTokens, TextView } from '../../ui';
+import { Card, formatCount, JsonView, Loaded, Part, plural, PromptTokens, TextPart, TextView } from '../../ui';
 
 function Context({ context }: { context: Schemas['SessionContext'] }) {
   const { prompt, instructions, summary, state, messages, masked, context_window: room } = context;
@@ -11,14 +11,12 @@ function Context({ context }: { context: Schemas['SessionContext'] }) {
       <Part title="Prompt tokens" note={`about ${formatCount(used)}${room ? ` of ${formatCount(room)}` : ''}`}>
         <PromptTokens prompt={prompt} />
       </Part>
-      <Part title="Instructions" masked={masked.includes('instructions')}>
-        <TextView text={instructions ?? 'The agent no longer exists.'} />
-      </Part>
-      {summary && (
-        <Part title="Summary of earlier turns" masked={masked.includes('summary')}>
-          <TextView text={summary} />
-        </Part>
-      )}
+      <TextPart
+        title="Instructions"
+        text={instructions ?? 'The agent no longer exists.'}
+        masked={masked.includes('instructions')}
+      />
+      <TextPart title="Summary of earlier turns" text={summary} masked={masked.includes('summary')} />
       <Part
         title="State"
         note={plural(Object.keys(state).length, 'variable')}

@@ -1,7 +1,7 @@
 import { ChevronLeft, ChevronRight, User } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Schemas } from '../../api/client';
-import { Button, Card, formatDuration, Loaded, Notice, Part, Status, TextView, useView } from '../../ui';
+import { Button, Card, formatDuration, Loaded, Notice, Status, TextPart, useView } from '../../ui';
 import { StepContent } from '../runs/step-content';
 import { kindOf, type Step, useTimeline } from '../runs/timeline';
 import { Entry } from './entry';
@@ -61,9 +61,7 @@ function Player({
         <div className="turn">
           <ol>
             <Entry icon={User}>
-              <Part title="Question" masked={masked.includes('question')}>
-                <TextView text={question} />
-              </Part>
+              <TextPart title="Question" text={question} masked={masked.includes('question')} />
             </Entry>
             {steps.slice(0, shown).map((step) => (
               <Replayed key={step.id} step={step} hasParts={parents.has(step.id)} />

@@ -5,57 +5,37 @@ import { api, dataOf, type Schemas } from '../../api/client';
 import {
   Badge,
   Button,
+  CallPart,
   Card,
-  DataView,
   Empty,
   ErrorState,
   Facts,
   formatCost,
   formatCount,
-  JsonView,
-  looksMasked,
-  Notice,
-  Part,
+  RunError,
+  RunStatus,
   Sources,
-  Status,
-  TextView,
+  TextPart,
+  tokensOf,
 } from '../../ui';
 import { useTimeline } from '../runs/timeline';
 
 function Side({ title, run, calls }: { title: string; run: Schemas['Run']; calls: Schemas['RehearsedCall'][] }) {
   const { usage } = run;
   return (
-    <Card title={title} actions={<Status status={run.status} />}>
+    <Card title={title} actions={<RunStatus run={run} />}>
       <Facts
         inline
         facts={{
-          Tokens: formatCount(usage.input_tokens + usage.output_tokens),
+          Tokens: formatCount(tokensOf(usage)),
           Cost: formatCost(usage.cost),
           Instructions: run.instructions_version && <code>{run.instructions_version}</code>,
         }}
       />
-      {run.error && <Notice tone="bad">{run.error.message}</Notice>}
-      {run.content && (
-        <Part title="Answer" masked={looksMasked(run.content)}>
-          <TextView text={run.content} />
-        </Part>
-      )}
+      <RunError run={run} />
+      <TextPart title="Answer" text={run.content} />
       {calls.map((call, index) => (
-        <Part
-          key={index}
-          title={call.name}
-          note={
-            <span className="row">
-              {call.source && <Badge tone={call.source === 'missing' ? 'warning' : 'neutral'}>{call.source}</Badge>}
-              <Status status={call.status} />
-            </span>
-          }
-        >
-          <JsonView value={call.arguments} />
-          <Part title="Observation" masked={looksMasked(call.result)} folded>
-            <DataView text={call.result} />
-          </Part>
-        </Part>
+        <CallPart key={index} call={call} />
       ))}
       <Sources sources={run.sources} />
     </Card>
@@ -85,11 +65,9 @@ export function Rerun({ runId: id, turn }: { runId: string; turn: ReactNode }) {
         )}
       </div>
       <ErrorState error={rerun.error ?? timeline.error} />
-      {timeline.data && (
+      {timeline.data?.question && (
         <Card>
-          <Part title="Question" masked={timeline.data.masked.includes('question')}>
-            <TextView text={timeline.data.question} />
-          </Part>
+          <TextPart title="Question" text={timeline.data.question} masked={timeline.data.masked.includes('question')} />
         </Card>
       )}
       {data ? (

@@ -7,12 +7,10 @@ import {
   ClearFilters,
   type Column,
   Empty,
-  Loaded,
-  More,
   Page,
+  QueryTable,
   sessionPath,
   Status,
-  Table,
   TextFilter,
   Time,
   useView,
@@ -44,19 +42,14 @@ export function SessionList() {
         <ClearFilters filters={filters} />
       </div>
       <Card flush>
-        <Loaded query={sessions}>
-          {(rows) => (
-            <Table
-              label="Sessions"
-              columns={columns}
-              rows={rows}
-              rowKey={(row) => row.session_id}
-              to={(row) => sessionPath(row.session_id)}
-              empty={<Empty icon={MessagesSquare} title={title} />}
-            />
-          )}
-        </Loaded>
-        <More query={sessions} />
+        <QueryTable
+          label="Sessions"
+          columns={columns}
+          query={sessions}
+          rowKey={(row) => row.session_id}
+          to={(row) => sessionPath(row.session_id)}
+          empty={<Empty icon={MessagesSquare} title={title} />}
+        />
       </Card>
     </Page>
   );

@@ -1,33 +1,35 @@
 import { useMutation, useQuery } from '@tanstack/react-query';
-import { ChartNoAxesGantt, Play, Square } from 'lucide-react';
+import { Play } from 'lucide-react';
 import { useState } from 'react';
 import { Link } from 'react-router';
 import { api, ApiError, dataOf, type Schemas } from '../../api/client';
-import { useRoles } from '../../api/me';
+import { useMe, useRoles } from '../../api/me';
 import { queryClient } from '../../api/queries';
-import { Button, Card, ErrorState, formatTime, Notice, runPath, Status, TextView, useView } from '../../ui';
-import { ApprovalCard } from '../approvals/approval-card';
+import {
+  Button,
+  CancelRun,
+  Card,
+  ErrorState,
+  formatTime,
+  Notice,
+  RunError,
+  RunStatus,
+  TextPart,
+  TextView,
+  TimelineLink,
+  useView,
+} from '../../ui';
+import { ApprovalDetail } from '../approvals/detail';
 import type { Workflow } from './workflows';
 
 type Run = Schemas['Run'];
 
-const refresh = () => queryClient.invalidateQueries({ queryKey: ['workflow-runs'] });
-
-export function useRun(id = '') {
-  return useQuery({
-    queryKey: ['workflow-runs', 'one', id],
-    queryFn: () => dataOf(api.GET('/runs/{id}', { params: { path: { id } } })),
-    enabled: id !== '',
-    refetchInterval: ({ state: { data } }) =>
-      !data || data.finished_at ? false : data.status === 'waiting' ? 3000 : 500,
-  });
-}
-
 export function RecentRuns({ agent, run }: { agent: string; run?: Run }) {
   const view = useView();
   const { data = [] } = useQuery({
-    queryKey: ['workflow-runs', 'recent', agent],
-    queryFn: async () => (await dataOf(api.GET('/runs', { params: { query: { agent, limit: 20 } } }))).items,
+    queryKey: ['workflow-runs', agent],
+    queryFn: async () =>
+      (await dataOf(api.GET('/runs', { params: { query: { agent, limit: 20, masked: true } } }))).items,
     refetchInterval: 10_000,
   });
   const runs = new Map([...data, ...(run ? [run] : [])].map((one) => [one.run_id, one]));
@@ -51,6 +53,7 @@ export function Start({ workflow: { name, internal } }: { workflow: Workflow }) 
   const view = useView();
   const [content, setContent] = useState('');
   const [user, setUser] = useState('');
+  const fixedUser = useMe().data?.user_id;
   const start = useMutation({
     mutationFn: () =>
       dataOf(
@@ -63,7 +66,7 @@ export function Start({ workflow: { name, internal } }: { workflow: Workflow }) 
       }),
     onSuccess(run) {
       view.set({ run: run.run_id });
-      void refresh();
+      void queryClient.invalidateQueries({ queryKey: ['workflow-runs'] });
     },
   });
   if (!useRoles().includes('invoke')) return <Notice tone="neutral">Starting a run needs the invoke role.</Notice>;
@@ -81,7 +84,8 @@ export function Start({ workflow: { name, internal } }: { workflow: Workflow }) 
         <input
           aria-label="User"
           placeholder="User (optional)"
-          value={user}
+          disabled={Boolean(fixedUser)}
+          value={fixedUser ?? user}
           onChange={({ target }) => setUser(target.value)}
         />
         <Button
@@ -101,29 +105,17 @@ export function Start({ workflow: { name, internal } }: { workflow: Workflow }) 
 
 export function RunPanel({ run }: { run: Run }) {
   const { run_id: id, agent, session_id: session, user_id: user } = run;
-  const stop = useMutation({
-    mutationFn: () => api.POST('/runs/{id}/cancel', { params: { path: { id } } }),
-    onSuccess: refresh,
-  });
+  const mayApprove = useRoles().includes('approve');
   const playground = `/playground?${new URLSearchParams({ agent, session, user: user ?? '' })}`;
   return (
     <>
-      <Card title="Run" actions={<Status status={run.status} />}>
-        {run.error && <Notice tone="bad">{run.error.message}</Notice>}
-        {run.content && <TextView text={run.content} />}
-        <ErrorState error={stop.error} />
-        <div className="row">
-          <Link className="row" to={runPath(id)}>
-            <ChartNoAxesGantt /> Waterfall
-          </Link>
+      <Card title="Run" actions={<RunStatus run={run} />}>
+        <RunError run={run} />
+        <TextPart title="Answer" text={run.content} />
+        <div className="row wrap">
+          <TimelineLink runId={id} />
           {run.stop_reason && <small className="faint">Stop reason: {run.stop_reason}</small>}
-          <span className="push">
-            {!run.finished_at && (
-              <Button icon={Square} busy={stop.isPending} onClick={() => stop.mutate()}>
-                Stop
-              </Button>
-            )}
-          </span>
+          <CancelRun run={run} />
         </div>
       </Card>
       {run.pending.map((pause) =>
@@ -131,8 +123,12 @@ export function RunPanel({ run }: { run: Run }) {
           <Notice key={pause.id}>
             <TextView text={pause.question ?? ''} /> <Link to={playground}>Answer in the playground</Link>
           </Notice>
+        ) : mayApprove ? (
+          <ApprovalDetail key={pause.id} id={pause.id} />
         ) : (
-          <ApprovalCard key={pause.id} approval={pause} onDecided={() => void refresh()} />
+          <Notice key={pause.id}>
+            <code>{pause.tool}</code> waits for a decision, which needs the approve role.
+          </Notice>
         ),
       )}
     </>

@@ -2,10 +2,25 @@ import { Pencil, SearchX, X } from 'lucide-react';
 import { useMemo } from 'react';
 import { Link, useParams } from 'react-router';
 import type { Schemas } from '../../api/client';
-import { Badge, Button, Card, Empty, ErrorState, JsonView, Loaded, Page, Status, TextView, useView } from '../../ui';
+import {
+  Badge,
+  Button,
+  Card,
+  Empty,
+  ErrorState,
+  JsonView,
+  Loaded,
+  looksMasked,
+  Page,
+  Part,
+  Status,
+  TextView,
+  useView,
+} from '../../ui';
+import { useTimeline } from '../runs/timeline';
 import { arrange, Canvas } from './canvas';
 import { type Definition, pictureOf, settingsOf } from './editor/definition';
-import { RecentRuns, RunPanel, Start, useRun } from './run-panel';
+import { RecentRuns, RunPanel, Start } from './run-panel';
 import { badgeOf, stagesOf } from './stages';
 import { editorPath, parent, useWorkflows, type Workflow } from './workflows';
 
@@ -28,15 +43,15 @@ function NodePanel({
     <Card title={node.id} actions={close}>
       <JsonView value={settingsOf(definition, node.id) ?? { agent: node.target }} />
       {stages.slice(0, shownStages).map(({ name, status, error, content, structured }, index) => (
-        <details key={name} open={index === 0}>
-          <summary className="row">
-            <code className="truncate">{name}</code>
-            <span className="push">
-              <Status status={status} />
-            </span>
-          </summary>
+        <Part
+          key={name}
+          title={name}
+          note={<Status status={status} />}
+          masked={looksMasked(structured ?? content)}
+          folded={index > 0}
+        >
           {structured ? <JsonView value={structured} /> : <TextView text={content ?? error ?? ''} />}
-        </details>
+        </Part>
       ))}
       {stages.length > shownStages && <small className="faint">The waterfall has the other stages.</small>}
     </Card>
@@ -97,7 +112,8 @@ export function WorkflowPage() {
   const { name = '' } = useParams();
   const workflows = useWorkflows();
   const workflow = workflows.data?.find((one) => one.name === name);
-  const { data: run, error } = useRun(useView().get('run'));
+  const { data: timeline, error } = useTimeline(useView().get('run'));
+  const run = timeline?.run;
   const actions = workflow && (
     <>
       <RecentRuns agent={name} run={run} />

@@ -1,8 +1,7 @@
 import { Plus, X } from 'lucide-react';
 import type { ComponentProps } from 'react';
 import type { Schemas } from '../../../api/client';
-import { Button, Field } from '../../../ui';
-import { CommitInput } from '../../../ui/inputs';
+import { Button, CommitInput, Field } from '../../../ui';
 import type { Expression, NodeSettings } from './definition';
 
 export type Problem = Schemas['WorkflowProblem'];

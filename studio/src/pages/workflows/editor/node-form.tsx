@@ -1,7 +1,6 @@
 import { ArrowDown, ArrowUp } from 'lucide-react';
 import { useState } from 'react';
-import { Button, Field } from '../../../ui';
-import { CommitInput } from '../../../ui/inputs';
+import { Button, CommitInput, Field } from '../../../ui';
 import {
   changed,
   type Definition,
