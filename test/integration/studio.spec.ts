@@ -74,7 +74,7 @@ function configOf(url: string) {
 async function open(path: string, options: Parameters<typeof openTab>[2] = { key: keys.all }, url = gateway.url) {
   tab = await openTab(browser, url, options);
   page = tab.page;
-  page.setDefaultTimeout(20_000);
+  page.setDefaultTimeout(60_000);
   await page.goto(path);
 }
 

@@ -20,7 +20,7 @@ export const durationOf = ({ created_at: start, finished_at: end }: Run) =>
 /** A completed run may still need a look. */
 export function RunStatus({ run }: { run: Run }) {
   return (
-    <span className="row">
+    <span className="row run-status">
       <Status status={run.status} />
       {run.degraded && <Badge tone="warning">degraded</Badge>}
       {run.tool_calls.some(({ status }) => status === 'unknown') && <Badge tone="warning">unknown write</Badge>}
