@@ -1,7 +1,9 @@
 import type { Settings } from '../config/settings.js';
 import type { Agents } from '../core/agent.js';
+import { attachmentsOf } from '../core/messages.js';
 import type { Mask } from '../observability/masking.js';
 import type { SafeguardVitals } from '../resilience/vitals.js';
+import { attachmentView, type AttachmentView } from '../runs/views/attachments.js';
 import type { RunReader } from '../runs/views/reader.js';
 import type { RunState } from '../runs/session/session.js';
 import { runView, type RunView } from '../runs/views/run.js';
@@ -28,6 +30,7 @@ interface Place extends Record<'depth' | 'start_ms' | 'duration_ms', number> {
 export type TimelineView = Masked<{
   readonly run: RunView;
   readonly question: string;
+  readonly question_attachments: readonly AttachmentView[];
   readonly duration_ms: number;
   readonly steps: (Place & Masked<Detail>)[];
 }>;
@@ -46,5 +49,13 @@ export async function timelineOf({ store, reader, mask, current }: Sources, stat
       });
   const view = runView(state);
   const asked = masked(mask, { run: view, question: await reader.question(state.run) });
-  return { ...asked, run: maskedRun(mask, view), duration_ms: Math.max(end - createdAt, 0), steps: flattened(bars, 0) };
+  const [first] = state.entries;
+  const sent = first?.kind === 'question' ? attachmentsOf(first.message) : [];
+  return {
+    ...asked,
+    run: maskedRun(mask, view),
+    question_attachments: mask(sent.map((one) => attachmentView(one, view.run_id))),
+    duration_ms: Math.max(end - createdAt, 0),
+    steps: flattened(bars, 0),
+  };
 }

@@ -273,6 +273,11 @@ async function search(text: string) {
     expect(await page.content()).not.toContain(phone);
   });
 
+  it("shows the question's picture on the run's page", async () => {
+    await open(`/studio/runs/${runs.plain.run_id}`);
+    await until(() => page.getByAltText('sign.png').evaluate((image: any) => image.naturalWidth));
+  });
+
   it('links a source only when its address is http or https', async () => {
     await open(sessionLink(runs.sourced.session_id));
     const sources = page.getByRole('list', { name: 'Sources' });

@@ -1,5 +1,6 @@
 import { ApiProperty, ApiPropertyOptional, ApiSchema } from '@nestjs/swagger';
 import type { TimelineView } from '../../insights/timeline.js';
+import { AttachmentDto } from './attachments.js';
 import { Amount, Count, Flag, FreeForm, ListOf, MaskedFields, OptionalText, Text, TextOrNull, Time } from './fields.js';
 import { RunDto, UsageDto } from './replies.js';
 
@@ -46,6 +47,8 @@ class TimelineStepDto implements Omit<TimelineView['steps'][number], 'kind'> {
 export class TimelineDto implements Omit<TimelineView, 'run' | 'steps'> {
   @ApiProperty({ type: RunDto }) run!: RunDto;
   @Text() question!: string;
+  @ListOf(AttachmentDto, 'What was sent with the question. Empty until the run has started.')
+  question_attachments!: AttachmentDto[];
   @Amount('Until it finished, or until now.') duration_ms!: number;
   @ListOf(TimelineStepDto, 'In the order of a waterfall: each step is followed by its parts.')
   steps!: TimelineStepDto[];

@@ -66,10 +66,11 @@ function StepDetail({ step }: { step: Step }) {
   );
 }
 
-function Exchange({ timeline: { run, question, masked } }: { timeline: Timeline }) {
+function Exchange({ timeline: { run, question, question_attachments: sent, masked } }: { timeline: Timeline }) {
   return (
     <Card>
       <TextPart title="Question" text={question} masked={masked.includes('question')} />
+      <Attachments attachments={sent} />
       {run.structured ? (
         <Part title="Answer" masked={looksMasked(run.structured)}>
           <JsonView value={run.structured} />
