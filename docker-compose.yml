@@ -19,6 +19,7 @@ services:
       KNOWLEDGE_DATABASE_URL:
       HOST: 0.0.0.0
       PORT: 8080
+      DATA_DIR: /data
       REDIS_URL: redis://redis:6379
       RABBITMQ_URL: ${RABBITMQ_URL:-amqp://gateway:${RABBITMQ_PASSWORD:-}@rabbitmq}
       OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4318
@@ -26,9 +27,11 @@ services:
       SHUTDOWN_TIMEOUT: 25s
     # Longer than SHUTDOWN_TIMEOUT, so that runs finish and spans are sent before the kill.
     stop_grace_period: 60s
-    # For your own agents:
-    # volumes:
-    #   - ./gateway.yaml:/app/gateway.yaml:ro
+    volumes:
+      # Knowledge and long-term memory, unless KNOWLEDGE_DATABASE_URL is set.
+      - gateway-data:/data
+      # For your own agents:
+      # - ./gateway.yaml:/app/gateway.yaml:ro
     extra_hosts:
       - host.docker.internal:host-gateway
     depends_on:
@@ -127,6 +130,7 @@ secrets:
   gateway-key: { environment: GATEWAY_API_KEY }
 
 volumes:
+  gateway-data:
   postgres-data:
   prometheus-data:
   redis-data:
