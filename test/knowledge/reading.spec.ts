@@ -217,3 +217,43 @@ test.each([
   expect([error.message, error.status < 500]).toEqual([expect.stringMatching(words), true]);
   expect((await read(file('next', 'a.txt'))).texts).toEqual(['next']);
 });
+
+describe('an XLSX file', () => {
+  const row = (number: number, ...cells: string[]) =>
+    `<row r="${number}">${cells.map((cell, at) => `<c r="${'ABCDEFG'[at]}${number}"${cell}</c>`).join('')}</row>`;
+
+  test('is read without its hidden sheets, which are reported', async () => {
+    const sheets = { 'Pay > 5': row(1, '><v>1</v>'), 'R&amp;D': row(1, '><v>2</v>'), Keys: row(1, '><v>3</v>') };
+    const bytes = xlsx(sheets, {}, { 'Pay > 5': 'hidden', Keys: 'veryHidden' });
+    const { texts, report } = await read({ bytes });
+    expect(texts).toEqual(['# R&D\n\n| 2 |']);
+    expect(report.unread).toEqual([
+      { reason: 'the sheet "Pay > 5" is hidden' },
+      { reason: 'the sheet "Keys" is hidden' },
+    ]);
+    expect(await documentText(await inspect(bytes, {}))).toBe(texts[0]);
+    await expect(read({ bytes: xlsx({ A: '', B: sheets.Keys }, {}, { B: 'hidden' }) })).rejects.toThrow(
+      'no text (the sheet "B" is hidden)',
+    );
+  });
+
+  test('marks and reports the formulas that have no saved value', async () => {
+    const unsaved = '><f>1+1</f><v />';
+    const rows = row(1, '><f>1+1</f><v>2</v>', ' t="str"><f>""</f><v></v>', unsaved) + row(3, '>', '><f>A1</f>');
+    const { texts, report } = await read({ bytes: xlsx({ Sums: rows }) });
+    expect(texts).toEqual(['# Sums\n\n| 2 |  | (not calculated) |\n|  | (not calculated) |']);
+    expect(report.unread).toEqual([{ reason: expect.stringContaining('"Sums" has 2 formulas with no saved value') }]);
+  });
+
+  test('gives percentages and zero-padded numbers as shown, and other numbers whole', async () => {
+    const cells = [
+      [2, 0.125],
+      [3, 150],
+      [4, -0.07],
+      [5, 1234.567],
+      [3, '9007199254740993'],
+    ].map(([style, value]) => ` s="${style}"><v>${value}</v>`);
+    const { texts } = await read({ bytes: xlsx({ Rates: row(2, ...cells, ' s="2" t="str"><v>5</v>') }) });
+    expect(texts).toEqual(['# Rates\n\n| 12.5% | 00150 | -7% | 1234.567 | 9007199254740993 | 5 |']);
+  });
+});

@@ -66,21 +66,31 @@ export function docx(body: string, pictures: Buffer[] = []) {
   });
 }
 
-/** Each sheet is the XML of its rows. Cell style 1 is a date. */
-export function xlsx(sheets: Record<string, string>, afterRows: Record<string, string> = {}) {
+/** Each sheet is the XML of its rows. Cell styles: 1 a date, 2 `0.0%`, 3 `00000`, 4 `0%`, 5 money. */
+export function xlsx(
+  sheets: Record<string, string>,
+  afterRows: Record<string, string> = {},
+  states: Record<string, string> = {},
+) {
   const [main, relations] = [
     `xmlns="${schemas}/spreadsheetml/2006/main"`,
     `${schemas}/officeDocument/2006/relationships`,
   ];
   const names = Object.keys(sheets);
-  const listed = names.map((name, at) => `<sheet name="${name}" sheetId="${at + 1}" r:id="s${at}"/>`).join('');
+  const listed = names
+    .map((name, at) => `<sheet name="${name}" state="${states[name] ?? 'visible'}" sheetId="${at + 1}" r:id="s${at}"/>`)
+    .join('');
   const links = names.map(
     (_, at) => `<Relationship Id="s${at}" Type="${relations}/worksheet" Target="worksheets/${at}.xml"/>`,
   );
+  const formats = ['0.0%', '00000', '[$€-1007]#,##0.00'].map(
+    (code, at) => `<numFmt numFmtId="${164 + at}" formatCode="${code}"/>`,
+  );
+  const styles = [0, 14, 164, 165, 9, 166].map((id) => `<xf numFmtId="${id}"/>`);
   return office('xl/workbook.xml', 'spreadsheetml.sheet', {
     'xl/workbook.xml': `<workbook ${main} xmlns:r="${relations}"><sheets>${listed}</sheets></workbook>`,
     'xl/_rels/workbook.xml.rels': `<Relationships>${links.join('')}<Relationship Id="t" Type="${relations}/styles" Target="styles.xml"/></Relationships>`,
-    'xl/styles.xml': `<styleSheet ${main}><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs></styleSheet>`,
+    'xl/styles.xml': `<styleSheet ${main}><numFmts>${formats.join('')}</numFmts><cellXfs>${styles.join('')}</cellXfs></styleSheet>`,
     ...Object.fromEntries(
       names.map((name, at) => [
         `xl/worksheets/${at}.xml`,

@@ -40,7 +40,7 @@ class DocumentDto implements DocumentView {
   @Count('Of the version that searches find. An earlier one stays when its replacement fails.') chunks!: number;
   @CountOrNull('Of a PDF.') pages!: number | null;
   @CountOrNull('So far.') pages_read!: number | null;
-  @ApiProperty({ type: [OmissionDto], description: 'Pages whose text is missing.' }) unread!: OmissionDto[];
+  @ApiProperty({ type: [OmissionDto], description: 'Pages and sheets whose text is missing.' }) unread!: OmissionDto[];
   @ApiProperty({ type: [OmissionDto], description: 'Figures without a caption.' }) uncaptioned!: OmissionDto[];
   @Time() created_at!: string;
   @Time() updated_at!: string;

@@ -55,7 +55,8 @@ async function settle(ask: Ask, documents: readonly DocumentView[], progress: Pr
       continue;
     }
     ready++;
-    for (const { page, reason } of document.unread) progress.say(`warning ${id}: page ${page} is unread: ${reason}`);
+    for (const { page, reason } of document.unread)
+      progress.say(`warning ${id}: ${page ? `page ${page} is unread: ` : ''}${reason}`);
     for (const { reason } of document.uncaptioned) progress.say(`warning ${id}: a figure has no caption: ${reason}`);
   }
   return ready;

@@ -75,7 +75,8 @@ export async function* readChunks(content: Content, options: ReadingOptions): As
     [chunks, since] = [[], Date.now()];
   }
   if (report.chunks > 0) return yield { chunks, report };
-  const [page] = report.unread;
+  const [first] = report.unread;
+  const why = first ? ` (${first.page ? `page ${first.page}: ` : ''}${first.reason})` : '';
   const hint = 'text' in content || options.vision ? '' : ' Pictures without words need a vision model.';
-  throw failure ?? invalid(`The document has no text${page ? ` (page ${page.page}: ${page.reason})` : ''}.${hint}`);
+  throw failure ?? invalid(`The document has no text${why}.${hint}`);
 }

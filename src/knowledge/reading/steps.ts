@@ -1,7 +1,7 @@
 // Runs in a reader process.
 import { stripVTControlCharacters } from 'node:util';
 import type { Media } from '../../core/media.js';
-import { readAnyText } from '../../media/processing/documents/index.js';
+import { type Findings, readAnyText } from '../../media/processing/documents/index.js';
 import { inspect } from '../../media/processing/inspect.js';
 import { pdf } from '../../media/processing/media-types.js';
 import { Figures } from './figures.js';
@@ -80,8 +80,8 @@ async function withTitle(text: string, page: Buffer): Promise<string> {
   return text.trim() && !text.includes(title) ? `# ${title}\n\n${text}` : text;
 }
 
-async function textOf({ bytes, mediaType }: Media, pictures?: Buffer[]): Promise<string> {
-  const text = stripVTControlCharacters(await readAnyText(bytes, mediaType, pictures));
+async function textOf({ bytes, mediaType }: Media, findings: Findings): Promise<string> {
+  const text = stripVTControlCharacters(await readAnyText(bytes, mediaType, findings));
   if (mediaType === 'application/json') return unescaped(text);
   if (/^text\/(csv|tab-separated-values)$/.test(mediaType)) {
     return (await import('../../media/processing/documents/csv.js')).readCsv(text);
@@ -106,9 +106,11 @@ export async function* stepsOf(input: StepsInput): AsyncGenerator<Step, undefine
   if ('bytes' in source && source.mediaType === pdf) return yield* pdfSteps(source.bytes, input, figures);
   if ('bytes' in source && source.kind === 'image') return yield* imageSteps(source, input, figures);
 
-  const pictures: Buffer[] = [];
-  const text = 'text' in source ? source.text : await textOf(source, figures && pictures);
+  const [pictures, omissions]: [Buffer[], string[]] = [[], []];
+  const text =
+    'text' in source ? source.text : await textOf(source, { pictures: figures && pictures, unread: omissions });
   let taken = 0;
   for (const step of textSteps(text, input)) if (++taken > input.skip) yield step;
+  for (const unread of omissions) if (++taken > input.skip) yield { unread };
   for (const picture of pictures) if (figures && ++taken > input.skip) yield await figures.embedded(picture);
 }

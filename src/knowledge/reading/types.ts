@@ -25,7 +25,7 @@ export interface Report {
   readonly pages?: number;
   readonly pagesRead?: number;
   readonly chunks: number;
-  /** Pages whose text is missing, in whole or in part. */
+  /** Pages and sheets whose text is missing, in whole or in part. */
   readonly unread: readonly Omission[];
   /** Figures that the vision model did not describe. */
   readonly uncaptioned: readonly Omission[];

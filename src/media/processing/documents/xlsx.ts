@@ -1,8 +1,10 @@
+import { format, isValidFormat } from 'numfmt';
 import readSheets from 'read-excel-file/node';
 import { damaged } from '../refusals.js';
 import { checkArchive } from './archive.js';
-import { fillDown, mergedRanges } from './merged-cells.js';
+import { fillDown } from './merged-cells.js';
 import { tableText } from './table.js';
+import { type Layout, sheetsOf } from './workbook.js';
 
 const dayZero = Date.UTC(1899, 11, 30);
 
@@ -21,16 +23,41 @@ function cellText(cell: unknown): string {
   return String(Math.floor((time - dayZero) / 3_600_000)).padStart(2, '0') + moment.slice(13);
 }
 
-/** Each sheet under its name, with one line for each row. A formula gives the value that was saved with it. */
-export async function readXlsx(bytes: Buffer): Promise<string> {
+function shown(number: string, pattern: string): string {
+  // The library would round a longer id.
+  if (Math.abs(Number(number)) > Number.MAX_SAFE_INTEGER) return number;
+  return isValidFormat(pattern) ? format(pattern, Number(number)) : number;
+}
+
+function rowsOf(data: readonly unknown[][], { formatted, uncalculated, merged }: Layout): string[][] {
+  const rows = data.map((row) => row.map(cellText));
+  for (const { row, column, format: pattern } of formatted) {
+    const number = data[row]?.[column];
+    if (typeof number === 'string') (rows[row] ??= [])[column] = shown(number, pattern);
+  }
+  for (const { row, column } of uncalculated) (rows[row] ??= [])[column] = '(not calculated)';
+  // The reader of cells drops the empty rows and columns at the end, so those put back can leave holes.
+  const whole = Array.from(rows, (row: (string | undefined)[] = []) => Array.from(row, (cell = '') => cell));
+  return fillDown(whole, merged);
+}
+
+/** Each visible sheet under its name, with one line for each row. `unread` is filled with what is missing. */
+export async function readXlsx(bytes: Buffer, unread: string[] = []): Promise<string> {
   try {
     checkArchive(bytes);
-    const sheets = await readSheets(bytes, { parseNumber });
-    const merged = mergedRanges(bytes);
-    const tables = sheets.flatMap(({ sheet, data }, at) => {
-      const rows = data.map((row) => row.map(cellText));
-      const table = tableText(fillDown(rows, merged[at]));
-      return table ? `# ${sheet}\n\n${table}` : [];
+    const sheets = sheetsOf(bytes);
+    const cells = await readSheets(bytes, { parseNumber });
+    const tables = sheets.flatMap(({ name, layout }, at) => {
+      if (!layout) {
+        unread.push(`the sheet "${name}" is hidden`);
+        return [];
+      }
+      const { length } = layout.uncalculated;
+      const formulas = length === 1 ? '1 formula' : `${length} formulas`;
+      if (length)
+        unread.push(`the sheet "${name}" has ${formulas} with no saved value. Save it from Excel or LibreOffice`);
+      const table = tableText(rowsOf(cells[at]?.data ?? [], layout));
+      return table ? `# ${name}\n\n${table}` : [];
     });
     return tables.join('\n\n');
   } catch (cause) {
