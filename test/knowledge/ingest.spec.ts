@@ -51,6 +51,7 @@ test('files and folders are uploaded, and each failure is named with its cause',
     'in/empty.txt': '',
     'in/large.txt': 'a'.repeat(8_000_000),
     'in/.hidden.md': 'Refund',
+    'in/slides.pptx': 'Refund',
     'fees.csv': 'Item;Fee\nRefund;5',
     'other/fees.csv': 'Item;Fee',
   });
@@ -63,7 +64,8 @@ test('files and folders are uploaded, and each failure is named with its cause',
     /failed .*other.fees.csv: .*same id/,
     /failed .*missing: .*ENOENT/,
     /warning +scan.pdf: page 2 is unread/,
-    /Skipped 1 /,
+    /skipped +slides.pptx: .*type/,
+    /Skipped 2 /,
     /3 ready, 5 failed/,
   ]) {
     expect(said).toMatch(line);

@@ -20,6 +20,8 @@ class SyncDto implements SyncView {
   @Count() unchanged!: number;
   @Count() removed!: number;
   @Count('Hidden, or of another type.') skipped!: number;
+  @ApiProperty({ type: [String], description: 'The first 20 skipped files that are not hidden.' })
+  unsupported!: string[];
   @Count('Could not be queued.') failed!: number;
   @ApiProperty({ type: [FailureDto], description: 'The first 1000.' }) failures!: FailureDto[];
   @TimeOrNull() started_at!: string | null;

@@ -24,6 +24,7 @@ async function synchronise(ask: Ask, progress: Progress): Promise<DocumentView[]
     await sleep(pollMs);
   }
   const { added, changed, unchanged, removed, skipped, failed, failures } = sync;
+  progress.nameUnsupported(sync.unsupported);
   for (const { path, reason } of failures) progress.fail(path, reason);
   if (failed > failures.length) progress.say(`${failed - failures.length} more files failed.`);
   progress.failures = failed;

@@ -26,6 +26,10 @@ export class Progress {
     this.output.write(`${this.output.isTTY ? '\r\x1b[K' : ''}${oneLine(line)}\n`);
   }
 
+  nameUnsupported(paths: readonly string[] = []): void {
+    for (const path of paths) this.say(`skipped ${path}: It is not of a type that is read.`);
+  }
+
   fail(name: string, reason: string): void {
     this.failures++;
     this.say(`failed ${name}: ${reason}`);

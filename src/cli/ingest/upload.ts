@@ -3,14 +3,14 @@ import { basename, join, resolve } from 'node:path';
 import { FormData } from 'undici';
 import type { DocumentPage, DocumentView } from '../../knowledge/service.js';
 import { Folder } from '../../knowledge/sources/folder.js';
-import { causeOf } from '../../knowledge/sources/source.js';
+import { causeOf, noteSkipped } from '../../knowledge/sources/source.js';
 import type { GatewayClient } from '../chat/client.js';
 import type { Progress } from './progress.js';
 
 /** Files by their ids: a file's name, or its path within a folder that was named. */
 async function find(paths: readonly string[], progress: Progress): Promise<Map<string, string>> {
   const files = new Map<string, string>();
-  let skipped = 0;
+  const tally = { skipped: 0, unsupported: [] };
   const add = (id: string, file: string): void => {
     const other = files.get(id) ?? file;
     if (resolve(other) === resolve(file)) files.set(id, file);
@@ -21,7 +21,7 @@ async function find(paths: readonly string[], progress: Progress): Promise<Map<s
       if ((await stat(path)).isFile()) add(basename(path), path);
       else {
         for await (const entry of new Folder(path).list(new AbortController().signal)) {
-          if ('skipped' in entry) skipped++;
+          if ('skipped' in entry) noteSkipped(tally, entry.skipped);
           else if ('reason' in entry) progress.fail(join(path, entry.path), entry.reason);
           else if ('path' in entry) add(entry.path, join(path, entry.path));
         }
@@ -30,7 +30,8 @@ async function find(paths: readonly string[], progress: Progress): Promise<Map<s
       progress.fail(path, `It cannot be read (${causeOf(error)}).`);
     }
   }
-  if (skipped) progress.say(`Skipped ${skipped} hidden or unsupported files.`);
+  progress.nameUnsupported(tally.unsupported);
+  if (tally.skipped) progress.say(`Skipped ${tally.skipped} hidden or unsupported files.`);
   if (files.size === 0 && !progress.failures) progress.fail(paths.join(', '), 'There is no file that can be read.');
   return files;
 }

@@ -49,7 +49,8 @@ export class Following {
     const { base, index } = this.options;
     const note = await index.note(`source:${base}`);
     if (!note) return viewOf('none', emptyTally(), null);
-    const view = JSON.parse(note.text) as SyncView;
+    // An older gateway's note lacks some fields.
+    const view = { ...viewOf('none', emptyTally(), null), ...(JSON.parse(note.text) as Partial<SyncView>) };
     const abandoned = view.status === 'running' && !note.held;
     return abandoned ? { ...view, status: 'failed', error_message: interrupted().message } : view;
   }

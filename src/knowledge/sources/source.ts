@@ -1,5 +1,5 @@
 import { isReadable } from '../../media/processing/formats.js';
-import type { Failure } from './view.js';
+import type { Failure, Tally } from './view.js';
 
 export interface SourceFile {
   /** From the source's root, with slashes. It becomes the document's id. */
@@ -22,6 +22,13 @@ export interface Source {
 export const isHidden = (path: string): boolean => /(^|\/)(\.|~\$|(lost\+found|__MACOSX|@eaDir)(\/|$))/.test(path);
 
 export const isWanted = (path: string): boolean => !isHidden(path) && isReadable(path);
+
+const unsupportedNamed = 20;
+
+export function noteSkipped(tally: Pick<Tally, 'skipped' | 'unsupported'>, path: string): void {
+  tally.skipped++;
+  if (!isHidden(path) && tally.unsupported.length < unsupportedNamed) tally.unsupported.push(path);
+}
 
 /** Such as ENOENT or AccessDenied. The messages beside them can hold a key's id or the server's own paths. */
 export function causeOf(error: unknown): string {

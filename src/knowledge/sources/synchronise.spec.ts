@@ -76,7 +76,13 @@ test('hidden, lock and unsupported files are skipped and counted', async () => {
     'd.exe': 'x',
     'e.mp3': 'x',
   });
-  expect(first).toMatchObject({ files: 1, skipped: 5, failures: [] });
+  expect(first).toMatchObject({ files: 1, skipped: 5, unsupported: ['d.exe', 'e.mp3'], failures: [] });
+});
+
+test('only the first 20 unsupported files are named', async () => {
+  const names = Array.from({ length: 21 }, (_, at) => `${at + 10}.doc`);
+  const { first } = await followed(Object.fromEntries(names.map((name) => [name, 'x'])));
+  expect(first).toMatchObject({ skipped: 21, unsupported: names.slice(0, 20) });
 });
 
 test('a file that becomes empty or too large keeps its document', async () => {

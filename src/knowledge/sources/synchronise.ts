@@ -1,6 +1,6 @@
 import { GatewayError } from '../../core/errors.js';
 import { limits } from '../service.js';
-import { causeOf, type Source, type SourceFile } from './source.js';
+import { causeOf, noteSkipped, type Source, type SourceFile } from './source.js';
 import type { Tally } from './view.js';
 
 export const maxFiles = 100_000;
@@ -40,6 +40,7 @@ export const emptyTally = (): Tally => ({
   unchanged: 0,
   removed: 0,
   skipped: 0,
+  unsupported: [],
   failures: [],
 });
 
@@ -108,7 +109,7 @@ export class Synchroniser {
     const empty = new Set<string>();
     try {
       for await (const entry of this.source.list(signal)) {
-        if ('skipped' in entry) tally.skipped++;
+        if ('skipped' in entry) noteSkipped(tally, entry.skipped);
         else if ('empty' in entry) empty.add(entry.empty);
         else if ('reason' in entry) tally.failures.push(entry);
         else if ((tally.files = files.push(entry)) > maxFiles) break;

@@ -11,6 +11,8 @@ export interface Tally {
   unchanged: number;
   removed: number;
   skipped: number;
+  /** The first of the skipped files that are not hidden. */
+  unsupported: string[];
   failures: Failure[];
 }
 
