@@ -66,7 +66,7 @@ export class LocalService implements KnowledgeService {
         ...{ name, description: settings.description, shared: isShared(settings), writable: !this.notOwner(place) },
         embedding: settings.embedding?.model ?? null,
         needs_reembedding: hasOtherVectors(summary, embeddingOf(this.knowledge, name)),
-        ...{ documents, pending, failed, chunks },
+        ...{ documents: documents - failed, pending, failed, chunks },
       });
     }
     return views;

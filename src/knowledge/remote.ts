@@ -65,7 +65,9 @@ export class RemoteLink {
     if (typeof error === 'string' && Object.hasOwn(errorCodes, error) && !ourFault.includes(error))
       throw new GatewayError(error as ErrorName, String(message), { retryAfterMs: Number(retryAfterMs) || undefined });
     const fix = 'Check that KNOWLEDGE_URL has this base, and that KNOWLEDGE_API_KEY has admin and any_tenant there';
-    throw unavailable(`refused this gateway. ${fix}`, new Error(String(message)));
+    const cause = new Error(String(message));
+    if (error !== 'knowledge_not_found') throw unavailable(`refused this gateway. ${fix}`, cause);
+    throw new GatewayError('upstream_rejected', `The knowledge service has no such base. ${fix}.`, { cause });
   }
 
   async close(): Promise<void> {

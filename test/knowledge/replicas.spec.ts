@@ -50,7 +50,7 @@ describe('a knowledge service of its own', () => {
     const service = closedLater(await spawnGateway({ config: { knowledge, auth: { keys } }, args: role }));
     const gatewayWith = (KNOWLEDGE_API_KEY: string) =>
       start(
-        { knowledge, agents, auth: tenants },
+        { knowledge: { ...knowledge, lacking: {} }, agents, auth: tenants },
         { KNOWLEDGE_URL: service.url, KNOWLEDGE_API_KEY },
         { models: [obedientModel()] },
       );
@@ -76,6 +76,13 @@ describe('a knowledge service of its own', () => {
     expect((await acme.get('/knowledge')).data.items).toMatchObject([{ documents: 2 }, { writable: false }]);
     expect((await add(acme, { x: 'X.' }, 'handbook/documents')).status).toBe(403);
     expect((await upload(acme, [['bad.pdf', '%PDF-1.7']])).body.error).toBe('invalid_media');
+    expect((await acme.get('/knowledge')).data.items[0]).toMatchObject({ documents: 2, failed: 1 });
+    const lacking = await acme.post('/knowledge/lacking/search', { query: 'apples' });
+    expect([lacking.status, lacking.body.error, lacking.headers['retry-after']]).toEqual([
+      502,
+      'upstream_rejected',
+      undefined,
+    ]);
     expect((await acme.delete('/knowledge/docs/documents/b.txt')).status).toBe(200);
     expect((await north.get('/knowledge/docs/documents')).data.items).toMatchObject([{ id: 'b.txt' }]);
     const asked = { content: 'remember {"fact":"Likes tea."}', user_id: '安' };

@@ -15,7 +15,7 @@ class BaseDto implements BaseView {
   @Flag("Whether this tenant's admins can add and delete documents.") writable!: boolean;
   @TextOrNull('The embedding model. Null: keywords alone.') embedding!: string | null;
   @Flag("Its vectors are another model's, so searches are refused.") needs_reembedding!: boolean;
-  @Count('Of any status.') documents!: number;
+  @Count('Ready or pending, and not those that failed.') documents!: number;
   @Count('Queued or being processed.') pending!: number;
   @Count() failed!: number;
   @Count() chunks!: number;
