@@ -26,11 +26,18 @@ export class UserDataController {
   @Roles('invoke', 'admin')
   @Replies('List what agents remember of a user, latest first', envelopes.memories)
   listMemories(@Http() exchange: Exchange, @Param('user_id') userId: string): Promise<Page<MemoryView>> {
-    const viewer = viewerFor(exchange, userId);
-    const remembering = this.gateway.agents.list().filter(({ tools }) => tools.some(({ personal }) => personal));
-    if (viewer.agents && !remembering.some(({ name }) => mayUse(viewer, name)))
-      throw new GatewayError('forbidden', 'These credentials may use no agent that has long-term memory.');
-    return this.gateway.userData.memories(viewer);
+    return this.gateway.userData.memories(this.memoryViewer(exchange, userId));
+  }
+
+  @Delete('user-data/:user_id/memories/:id')
+  @Roles('invoke', 'admin')
+  @Replies("Delete one of a user's memories", envelopes.memory)
+  deleteMemory(
+    @Http() exchange: Exchange,
+    @Param('user_id') userId: string,
+    @Param('id') id: string,
+  ): Promise<MemoryView> {
+    return this.gateway.userData.forget(this.memoryViewer(exchange, userId), id);
   }
 
   @Delete('user-data/:user_id')
@@ -41,5 +48,13 @@ export class UserDataController {
     if (viewer.agents && exchange.principal?.userId === undefined)
       throw new GatewayError('forbidden', 'Erasing reaches the sessions of all agents. Use a key without "agents".');
     return this.gateway.userData.erase({ ...viewer, agents: undefined, noRehearsals: false }, exchange.trace.traceId);
+  }
+
+  private memoryViewer(exchange: Exchange, userId: string): UserViewer {
+    const viewer = viewerFor(exchange, userId);
+    const remembering = this.gateway.agents.list().filter(({ tools }) => tools.some(({ personal }) => personal));
+    if (viewer.agents && !remembering.some(({ name }) => mayUse(viewer, name)))
+      throw new GatewayError('forbidden', 'These credentials may use no agent that has long-term memory.');
+    return viewer;
   }
 }

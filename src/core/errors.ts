@@ -16,6 +16,7 @@ export const errorCodes = {
   attachment_not_found: 40406,
   knowledge_not_found: 40410,
   document_not_found: 40411,
+  memory_not_found: 40412,
   evaluation_not_found: 40420,
   approval_pending: 40901,
   approval_decided: 40902,

@@ -46,6 +46,13 @@ export class UserData {
     };
   }
 
+  async forget(viewer: UserViewer, id: string): Promise<MemoryView> {
+    const memory = (await this.memories(viewer)).items.find((one) => one.id === id);
+    if (!memory) throw new GatewayError('memory_not_found', 'This user has no such memory. List theirs for the ids.');
+    await this.kept.remove(viewer, [id]);
+    return memory;
+  }
+
   /** Memories go first, so that no new run recalls them into its session, and last, once no run can write one. */
   async erase(viewer: UserViewer, traceId: string): Promise<ErasureView> {
     const { tenant, userId, actor } = viewer;

@@ -22,6 +22,7 @@ const rolesByRoute: Record<string, string[]> = {
   'GET /sessions/:id/state': ['invoke', 'admin'],
   'DELETE /sessions/:id': ['invoke', 'admin'],
   'GET /user-data/:user_id/memories': ['invoke', 'admin'],
+  'DELETE /user-data/:user_id/memories/:id': ['invoke', 'admin'],
   'DELETE /user-data/:user_id': ['invoke', 'admin'],
   'GET /approvals': ['approve'],
   'GET /approvals/:id': ['approve'],

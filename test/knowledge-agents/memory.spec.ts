@@ -43,6 +43,19 @@ async function remembering(setting: Setting = {}) {
 const remember = (fact: string, replaces?: string): [string, object] => ['remember', { fact, replaces }];
 
 describe('long-term memory', () => {
+  it('is deleted one fact at a time, and only for its own user and tenant', async () => {
+    const { ann, user, call, memoriesOf, textsOf } = await remembering();
+    await call(ann, remember('Likes tea.'), remember('Has a cat.'));
+    const tea = (await memoriesOf('ann')).find(({ text }: any) => text === 'Likes tea.');
+    const path = `/user-data/ann/memories/${tea.id}`;
+    expect((await user(undefined, 'globex').delete(path)).body.error).toBe('memory_not_found');
+    expect((await user().delete(path.replace('ann', 'bob'))).body.error).toBe('memory_not_found');
+    expect((await user('bob').delete(path)).status).toBeGreaterThanOrEqual(400);
+    expect((await ann.delete(path)).data).toEqual(tea);
+    expect((await ann.delete(path)).status).toBe(404);
+    expect(await textsOf('ann')).toEqual(['Has a cat.']);
+  });
+
   it('reaches the same user in a new session after a restart, and nobody else', async () => {
     const { ann, user, call, promptFor, gateway, start, upstream } = await remembering();
     expect(toolsOf(await call(ann, remember('Ann is vegetarian.')))).toEqual(['remember ok']);

@@ -18,5 +18,6 @@ class ErasureDto implements ErasureView {
 
 export const userDataEnvelopes = {
   memories: pageOf('Memory', MemoryDto),
+  memory: envelopeOf('MemoryEnvelope', MemoryDto),
   erasure: envelopeOf('ErasureEnvelope', ErasureDto),
 };
