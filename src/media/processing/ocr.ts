@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import sharp from 'sharp';
 import { createWorker, OEM, PSM, type Worker } from 'tesseract.js';
+import { invalid } from './refusals.js';
 import type { RecognizedText } from './types.js';
 
 type Reading = Omit<RecognizedText, 'looksLikeInstructions'>;
@@ -30,7 +31,14 @@ async function start(): Promise<Worker> {
       const installed = createRequire(import.meta.url).resolve(`@tesseract.js-data/${language}/4.0.0_best_int/${file}`);
       await copyFile(installed, join(langPath, file));
     }
-    const worker = await createWorker(languages, OEM.LSTM_ONLY, { langPath, cacheMethod: 'none' });
+    // Without an errorHandler the library throws outside any promise. With one, a start that fails never settles.
+    const worker = await new Promise<Worker>((resolve, reject) => {
+      const errorHandler = (cause: unknown): void => reject(new Error(String(cause)));
+      createWorker(languages, OEM.LSTM_ONLY, { langPath, cacheMethod: 'none', errorHandler }).then(
+        resolve,
+        errorHandler,
+      );
+    });
     await worker.setParameters({ tessedit_pageseg_mode: PSM.SINGLE_BLOCK, thresholding_kfactor: '0.12' });
     return worker;
   } finally {
@@ -39,9 +47,17 @@ async function start(): Promise<Worker> {
 }
 
 async function recognize(image: Buffer, threshold: 'local' | 'global'): Promise<Reading> {
-  const worker = await (engine ??= start());
+  const worker = await (engine ??= start()).catch((error: unknown) => {
+    engine = undefined;
+    throw error;
+  });
   await worker.setParameters({ thresholding_method: threshold === 'local' ? '2' : '0' });
-  const { data } = await worker.recognize(image);
+  const { data } = await worker.recognize(image).catch(async (cause: unknown) => {
+    // An engine that has aborted fails every later image too.
+    engine = undefined;
+    await worker.terminate();
+    throw invalid('OCR failed on an image. Save or scan it again, or send a smaller one.', new Error(String(cause)));
+  });
   const text = joinHan(data.text).trim();
   return { text, confidence: text ? data.confidence / 100 : 0 };
 }
