@@ -1,4 +1,5 @@
 import { open } from 'node:fs/promises';
+import { setImmediate as nextTick } from 'node:timers/promises';
 import type Sqlite from 'libsql';
 import { type Outages, storeUnavailable } from '../outages.js';
 import { type Files, openFiles } from './files.js';
@@ -20,6 +21,7 @@ export class Database {
   private readonly statements = new Map<string, Sqlite.Statement>();
   private writes: Write[] = [];
   private closed = false;
+  private emptying?: Promise<boolean>;
 
   constructor(
     directory: string,
@@ -67,6 +69,19 @@ export class Database {
       // Closing has moved the log into the database, and synced that.
       if (!this.closed) throw this.outages.failed(error);
     }
+  }
+
+  /** Empties the write-ahead log, once for all who ask in a tick. False when a reader, such as a backup, still needs it. */
+  emptyLog(): Promise<boolean> {
+    return (this.emptying ??= nextTick().then(() => {
+      this.emptying = undefined;
+      return this.read(() => {
+        const [[busy]] = this.files.connection.prepare('PRAGMA store.wal_checkpoint(TRUNCATE)').raw().all([]) as [
+          [number],
+        ];
+        return busy === 0;
+      });
+    }));
   }
 
   /** Works on the folder of the blobs. A failure there is an outage like any other. */

@@ -34,6 +34,47 @@ describe("the embedded store's files", () => {
     return { logger, database, store: new EmbeddedStore(database) };
   }
 
+  const onDisk = (text: string) =>
+    ['store.db', 'store.db-wal'].some((file) => readFileSync(join(directory, file)).includes(text));
+  const erasure = (of: string, expected: string) =>
+    commitOf(of, { expected, erase: { indexes: [] }, record: undefined });
+
+  it('hold nothing of an erased session, nor of its earlier versions', async () => {
+    const { store } = openParts();
+    const keys = Array.from({ length: 40 }, newKey);
+    for (let turn = 0; turn < 8; turn++) {
+      const commits = keys.map((one, at) => {
+        const text = `<secret ${at}>`.repeat(1 + ((at * 37 + turn * 101) % (at % 4 ? 60 : 900)));
+        const versions = { expected: turn ? `v${turn}` : '', version: `v${turn + 1}` };
+        return commitOf(one, { ...versions, record: text, append: [text], documents: [['run', text]] });
+      });
+      await Promise.all(commits.map((commit) => store.commit(commit, {})));
+    }
+    const left = [];
+    for (const [at, one] of keys.entries()) {
+      expect(onDisk(`<secret ${at}>`)).toBe(true);
+      await store.commit(erasure(one, 'v8'), {});
+      if (onDisk(`<secret ${at}>`)) left.push(at);
+    }
+    expect(left).toEqual([]);
+    await store.close();
+  });
+
+  it('lose erased text at the next purge when a backup was reading them', async () => {
+    const { store } = openParts();
+    await store.purge();
+    await store.commit(commitOf(key, { version: 'v1', record: 'a secret' }), {});
+    const backup = new Sqlite(join(directory, 'store.db'));
+    backup.exec('BEGIN; SELECT * FROM sessions');
+    await store.commit(erasure(key, 'v1'), {});
+    expect(onDisk('a secret')).toBe(true);
+    backup.exec('COMMIT');
+    backup.close();
+    await store.purge();
+    expect(onDisk('a secret')).toBe(false);
+    await store.close();
+  });
+
   it('keeps the file of a blob as long as its session, and no longer', async () => {
     const { store } = openParts();
     const [erased, kept] = [newKey(), newKey()];

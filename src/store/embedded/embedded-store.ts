@@ -19,6 +19,9 @@ export class EmbeddedStore implements Store {
   // The database logs a failure, and the next round tries again.
   private readonly purging = setInterval(() => void this.purge().catch(() => undefined), purgeEveryMs).unref();
 
+  /** Whether the write-ahead log may hold erased text. A process that was killed can have left some. */
+  private logHoldsErased = true;
+
   private readonly counters: Counters;
   private readonly blobs: Blobs;
 
@@ -41,6 +44,7 @@ export class EmbeddedStore implements Store {
     }
     // Should this fail, the next purge does it.
     if (commit.erase) await this.blobs.sweep().catch(() => undefined);
+    if (commit.erase && commit.expected && !conflict) await this.dropErased();
     if (commit.durable) await this.database.sync();
     return conflict;
   }
@@ -140,6 +144,12 @@ export class EmbeddedStore implements Store {
       while (deleted >= rowsPerPurge);
     }
     await this.blobs.sweep();
+    if (this.logHoldsErased) await this.dropErased();
+  }
+
+  /** Should this fail, the next purge does it. */
+  private async dropErased(): Promise<void> {
+    this.logHoldsErased = !(await this.database.emptyLog().catch(() => false));
   }
 
   private apply(commit: Commit, onConflict: Selection): Snapshot | undefined {

@@ -51,10 +51,12 @@ function prepare(connection: Sqlite.Database, path: string): void {
         'Upgrade the gateway, or set DATA_DIR to another directory.',
     );
   }
+  // Every write zeroes what it frees, or an erasure would miss the earlier versions of its rows.
   connection.exec(`
     PRAGMA store.journal_mode = WAL;
     PRAGMA store.synchronous = NORMAL;
     PRAGMA store.journal_size_limit = ${64 * 1024 * 1024};
+    PRAGMA store.secure_delete = ON;
     PRAGMA foreign_keys = ON;
   `);
   // Writing the version again proves at start-up that the file takes writes.
