@@ -37,7 +37,7 @@ function rowsOf(data: readonly unknown[][], { formatted, uncalculated, merged }:
   }
   for (const { row, column } of uncalculated) (rows[row] ??= [])[column] = '(not calculated)';
   // The reader of cells drops the empty rows and columns at the end, so those put back can leave holes.
-  const whole = Array.from(rows, (row: (string | undefined)[] = []) => Array.from(row, (cell = '') => cell));
+  const whole = Array.from(rows, (row?: (string | undefined)[]) => Array.from(row ?? [], (cell) => cell ?? ''));
   return fillDown(whole, merged);
 }
 
