@@ -44,13 +44,18 @@ async function soakOn(store, minutes) {
     change: (config) => (config.sessions = { ttl: `${ttlSeconds}s` }),
   });
   const rows = [];
-  let failed = 0;
-  const note = async (when) => rows.push({ Store: store, When: when, Failed: failed, ...(await read(stage, store)) });
+  const failures = {};
+  const failed = () =>
+    Object.entries(failures)
+      .map(([name, count]) => `${count} ${name}`)
+      .join(', ') || 0;
+  const note = async (when) => rows.push({ Store: store, When: when, Failed: failed(), ...(await read(stage, store)) });
   for (let reading = 1; reading <= readings; reading++) {
     await atRate(turnsPerSecond, (minutes * 60) / readings, async (serial) => {
       // A session has five turns, a second apart.
       const session = `${reading}-${Math.floor(serial / (5 * turnsPerSecond))}-${serial % turnsPerSecond}`;
-      if ((await takeTurn(stage, serial, session).catch(String)) !== 'answered') failed++;
+      const outcome = await takeTurn(stage, serial, session).catch(String);
+      if (outcome !== 'answered') failures[outcome] = (failures[outcome] ?? 0) + 1;
     });
     await note(`${(minutes * reading) / readings} min`);
   }

@@ -66,7 +66,7 @@ export async function openStage({ store = 'redis', model, change, tool = 'order-
       const keyed = key && { 'idempotency-key': key };
       const reply = await send(stream ? '/agent/stream' : '/agent/query', content, session, keyed);
       const text = await reply.body.text();
-      return /proof:\d+:shipped/.test(text) ? 'answered' : (reply.headers['x-error'] ?? 'wrong');
+      return /proof:\d+:shipped/.test(text) ? 'answered' : (/"error":"(\w+)"/.exec(text)?.[1] ?? 'wrong');
     },
 
     async close() {
