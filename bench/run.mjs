@@ -55,7 +55,10 @@ async function measureAll(rig, { servers: names, workloads, rounds, warmup, foot
         if (isSettled) return 'too far behind for another round to matter';
         const isCold = !running.has(name);
         if (isCold) running.set(name, await rig.open(name));
-        const seconds = round > 1 ? 0 : warmup * (isCold ? 3 : 1) * (servers[name].slowToWarm ?? 1);
+        const seconds =
+          round > 1
+            ? Math.min(warmup, 2) * Math.sign(servers[name].slowToWarm ?? 1)
+            : warmup * (isCold ? 3 : 1) * (servers[name].slowToWarm ?? 1);
         const result = await running.get(name).speed(workload, seconds);
         if (result.cpu_ms_per_turn < (best ?? Infinity)) own.workloads[workload] = result;
         return `${result.cpu_ms_per_turn} ms CPU per turn, over ${result.turns} turns`;

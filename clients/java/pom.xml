@@ -4,7 +4,7 @@
 
   <groupId>io.agentgateway</groupId>
   <artifactId>agent-gateway-client</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>A Feign client for agent-gateway, with retries that never repeat work.</description>
   <licenses>
     <license><name>MIT</name></license>

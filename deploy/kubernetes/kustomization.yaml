@@ -6,7 +6,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [deployment.yaml, redis.yaml]
 images:
-  - { name: agent-gateway, newName: registry.example.com/agent-gateway, newTag: 0.1.0 }
+  - { name: agent-gateway, newName: registry.example.com/agent-gateway, newTag: 0.2.0 }
 configMapGenerator:
   - name: agent-gateway
     files: [gateway.yaml]

@@ -11,7 +11,7 @@
 
   <groupId>com.example</groupId>
   <artifactId>shop</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
 
   <dependencyManagement>
     <dependencies>
@@ -29,7 +29,7 @@
     <dependency>
       <groupId>io.agentgateway</groupId>
       <artifactId>agent-gateway-client</artifactId>
-      <version>0.1.0</version>
+      <version>0.2.0</version>
     </dependency>
     <dependency>
       <groupId>org.springframework.boot</groupId>

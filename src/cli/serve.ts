@@ -10,6 +10,8 @@ import { startServer } from '../server.js';
 import { exitCodes, type Invocation } from './command.js';
 import { roleOf } from './role.js';
 
+const crowdedRuns = 500;
+
 /** Node keeps a module for as long as the process lives, so an edited one can only be pointed out. */
 function moduleWatch(files: WatchedFiles, logger: Logger): (settings: Settings) => void {
   const loaded = new Map<string, string>();
@@ -45,9 +47,21 @@ async function releaseStartUpMemory(): Promise<void> {
   session.disconnect();
 }
 
+/**
+ * V8 lets garbage grow to three times the live heap before it collects. That saves CPU while little is alive, and wastes
+ * hundreds of megabytes once thousands of streams are.
+ */
+function collectSoonerWhenCrowded({ runs }: AgentGateway): void {
+  let crowded = false;
+  const check = (): void => {
+    if (crowded === runs.running > crowdedRuns) return;
+    crowded = !crowded;
+    setFlagsFromString(`--heap-growing-percent=${crowded ? 25 : 0}`);
+  };
+  setInterval(check, 250).unref();
+}
+
 export async function run({ values }: Invocation): Promise<number> {
-  // By itself, V8 lets garbage grow to three times the live heap before it collects.
-  setFlagsFromString('--heap-growing-percent=60');
   // Unheard, SIGHUP ends the process. One that comes during start-up is made up for by the watch on the files.
   process.on('SIGHUP', () => undefined);
   const files = new WatchedFiles(['.env', 'gateway.yaml']);
@@ -72,6 +86,7 @@ export async function run({ values }: Invocation): Promise<number> {
   });
   const stopWatching = files.watch(reload);
   process.on('SIGHUP', () => void reload());
+  collectSoonerWhenCrowded(server.gateway);
   await releaseStartUpMemory();
   logger.info({ url: server.url, docs: `${server.url}/docs`, store: settings.store.kind }, 'listening');
 

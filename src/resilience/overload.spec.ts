@@ -1,5 +1,5 @@
 import { jest } from '@jest/globals';
-import { maxAcceptingMs, minRunsToShed, Overload } from './overload.js';
+import { maxBurst, Overload } from './overload.js';
 
 let now: number;
 let overload: Overload;
@@ -27,43 +27,30 @@ function turnLoop(times: number, lateMs: number) {
   }
 }
 
-const refusedOf100 = (running: number) =>
-  Array.from({ length: 100 }, () => overload.refusal(running)).filter(Boolean).length;
+const refusedOf = (runs: number) => Array.from({ length: runs }, () => overload.refusal()).filter(Boolean).length;
 
 describe('an overloaded replica', () => {
-  it('refuses new runs while its loop stays late, and takes them again afterwards', () => {
+  it('works off a burst, then refuses new runs while its loop stays late, and takes them again afterwards', () => {
     turnLoop(10, 500);
-    expect(overload.refusal(minRunsToShed)).toMatchObject({ error: 'overloaded', status: 503, retryAfterMs: 1000 });
-    expect([refusedOf100(minRunsToShed), refusedOf100(minRunsToShed - 1)]).toEqual([100, 0]);
+    expect(refusedOf(maxBurst)).toBe(0);
+    expect(overload.refusal()).toMatchObject({ error: 'overloaded', status: 503, retryAfterMs: 1000 });
+    expect(refusedOf(100)).toBe(100);
     turnLoop(10, 0);
-    expect(refusedOf100(5000)).toBe(0);
+    expect(refusedOf(2 * maxBurst)).toBe(0);
   });
 
-  it('refuses new runs while connections keep waiting to be accepted', () => {
-    const acceptFor = (milliseconds: number) => {
-      for (let elapsed = 0; elapsed < milliseconds; elapsed += 50) {
-        for (let connection = 0; connection < 5; connection++) overload.noteConnection();
-        turnLoop(1, 0);
-      }
-    };
-    acceptFor(maxAcceptingMs);
-    expect(refusedOf100(0)).toBe(0);
-    acceptFor(50);
-    expect(refusedOf100(0)).toBe(100);
-    turnLoop(1, 0);
-    expect(refusedOf100(0)).toBe(0);
-  });
-
-  it('refuses nothing when a few connections are accepted slowly', () => {
-    for (let connection = 1; connection < minRunsToShed; connection++) {
+  it('does the same while connections keep waiting to be accepted', () => {
+    for (let turn = 0; turn < 10; turn++) {
       overload.noteConnection();
       turnLoop(1, 0);
     }
-    expect(refusedOf100(0)).toBe(0);
+    expect(refusedOf(maxBurst + 100)).toBe(100);
+    turnLoop(1, 0);
+    expect(refusedOf(2 * maxBurst)).toBe(0);
   });
 
   it('refuses nothing after one long stall', () => {
     turnLoop(1, 10_000);
-    expect(refusedOf100(5000)).toBe(0);
+    expect(refusedOf(2 * maxBurst)).toBe(0);
   });
 });

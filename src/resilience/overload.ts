@@ -3,10 +3,9 @@ import { GatewayError } from '../core/errors.js';
 const sampleMs = 50;
 /** Refusals begin at the first delay of the event loop, and take every new run at the second. */
 const [lateMs, hopelessMs] = [100, 300];
-/** With fewer runs at work, or fewer connections in a row, it is not they that make the loop late. */
-export const minRunsToShed = 200;
-/** Longer than a burst of some thousand connections takes. */
-export const maxAcceptingMs = 2000;
+/** A burst of this many runs is worked off, however late that makes the loop. */
+export const maxBurst = 6000;
+const burstRegainedPerSample = 5;
 
 /** Turns new runs away while this process is too busy to finish those that it has. */
 export class Overload {
@@ -16,8 +15,9 @@ export class Overload {
   });
   private readonly timer = setInterval(() => this.sample(), sampleMs).unref();
   private sampledAt = performance.now();
-  /** Smoothed, so that one stall refuses nothing. */
+  /** Smoothed, so that one stall counts for little. */
   private delayMs = 0;
+  private burstLeft = maxBurst;
   private accepted = 0;
   private acceptingSince?: number;
 
@@ -28,7 +28,6 @@ export class Overload {
   readonly noteConnection = (): void => {
     this.accepted++;
     if (this.acceptingSince !== undefined) return;
-    this.accepted = 1;
     this.acceptingSince = performance.now();
     const watch = (seen: number): void => {
       if (seen === this.accepted) this.acceptingSince = undefined;
@@ -37,11 +36,12 @@ export class Overload {
     setImmediate(watch, -1);
   };
 
-  refusal(running: number): GatewayError | undefined {
-    const acceptingMs = this.sampledAt - (this.acceptingSince ?? Infinity);
-    if (acceptingMs > maxAcceptingMs && this.accepted >= minRunsToShed) return this.error;
-    if (this.delayMs <= lateMs || running < minRunsToShed) return undefined;
-    return Math.random() < (this.delayMs - lateMs) / (hopelessMs - lateMs) ? this.error : undefined;
+  refusal(): GatewayError | undefined {
+    const delayMs = Math.max(this.delayMs, this.sampledAt - (this.acceptingSince ?? Infinity));
+    if (delayMs <= lateMs) return undefined;
+    if (this.burstLeft === 0) return Math.random() * (hopelessMs - lateMs) < delayMs - lateMs ? this.error : undefined;
+    this.burstLeft--;
+    return undefined;
   }
 
   close(): void {
@@ -52,6 +52,7 @@ export class Overload {
     const now = performance.now();
     const delayMs = Math.min(now - this.sampledAt - sampleMs, hopelessMs * 1.5);
     this.delayMs += (delayMs - this.delayMs) / 5;
+    this.burstLeft = Math.min(this.burstLeft + burstRegainedPerSample, maxBurst);
     this.sampledAt = now;
   }
 }

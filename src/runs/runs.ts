@@ -28,6 +28,11 @@ export class Runs {
 
   constructor(private readonly services: RunServices) {}
 
+  /** On this replica. */
+  get running(): number {
+    return this.services.executor.running;
+  }
+
   get overload(): Overload {
     return this.services.overload;
   }
@@ -35,7 +40,7 @@ export class Runs {
   /** Resolves when the run has ended or needs a person, or when the caller stops waiting. */
   async ask(query: Query, attendance: Attendance): Promise<RunState> {
     if (this.closed) throw this.closed;
-    const refusal = query.rehearsed ? undefined : this.overload.refusal(this.services.executor.running);
+    const refusal = query.rehearsed ? undefined : this.overload.refusal();
     if (refusal) throw refusal;
     return ask(this.services, query, attendance);
   }

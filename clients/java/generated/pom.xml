@@ -5,7 +5,7 @@
 
   <groupId>io.agentgateway</groupId>
   <artifactId>generated-client</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
 
   <properties>
     <!-- The generator's own support classes need more than Java 8. -->

@@ -1,11 +1,13 @@
 import { createParamDecorator, type PipeTransform, type Type } from '@nestjs/common';
 import { ApiQuery } from '@nestjs/swagger';
-import { getMetadataStorage, validateSync } from 'class-validator';
+import { getMetadataStorage, type MetadataStorage, validateSync, ValidationTypes } from 'class-validator';
 import { GatewayError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import { conversionsOf } from '../dto/rules.js';
 import { bodyTooLarge, notJson } from './json-body.js';
 import { isMultipart, UnreadBody } from './unread-body.js';
+
+type Rule = ReturnType<MetadataStorage['getTargetValidationMetadatas']>[number];
 
 const options = {
   stopAtFirstError: true,
@@ -16,14 +18,31 @@ const options = {
 const squash = (name: string): string => name.toLowerCase().replace(/[_-]/g, '');
 const invalid = (message: string): GatewayError => new GatewayError('invalid_request', message);
 
+/**
+ * Whether a rule surely holds. `validateSync` searches the rules of every class on each call, so it is left to find and
+ * word what is wrong.
+ */
+function checkOf(rule: Rule): (dto: Record<string, unknown>) => boolean {
+  const { type, propertyName: property, constraints, each } = rule;
+  const [constraint] = getMetadataStorage().getTargetValidatorConstraints(rule.constraintCls);
+  return (object) => {
+    const value = object[property];
+    if (value === undefined) return type !== ValidationTypes.IS_DEFINED;
+    const given = { targetName: '', object, property, value, constraints };
+    return !each && constraint?.instance.validate(value, given) === true;
+  };
+}
+
 /** Checks a body or a query string against a class. `null` means absent, and an unknown field is named. */
 export class Valid<Dto extends object> implements PipeTransform<unknown, Dto> {
   private readonly fields: ReadonlySet<string>;
+  private readonly checks: readonly ((dto: Record<string, unknown>) => boolean)[];
   private readonly conversions: ReturnType<typeof conversionsOf>;
 
   constructor(private readonly type: Type<Dto>) {
     const rules = getMetadataStorage().getTargetValidationMetadatas(type, '', true, false);
     this.fields = new Set(rules.map((rule) => rule.propertyName));
+    this.checks = rules.map(checkOf);
     this.conversions = conversionsOf(type);
   }
 
@@ -36,6 +55,7 @@ export class Valid<Dto extends object> implements PipeTransform<unknown, Dto> {
       const convert = this.conversions.get(name);
       (dto as Record<string, unknown>)[name] = convert ? convert(value) : value;
     }
+    if (this.checks.every((passes) => passes(dto as Record<string, unknown>))) return dto;
     const problems = validateSync(dto, options).flatMap(({ constraints = {} }) => Object.values(constraints));
     if (problems.length > 0) throw invalid(`${problems.join('; ')}.`);
     return dto;
