@@ -275,9 +275,9 @@ async function exported(page: Page) {
       file('broken.pdf', '%PDF-1.4 nothing'),
     ]);
     const uploads = page.getByRole('list', { name: 'Uploads' });
-    await see(uploads, '1 unread page');
+    await see(uploads, '1 unread part');
     await see(uploads.getByRole('listitem').filter({ hasText: 'broken.pdf' }).getByRole('alert'), 'is cut off');
-    await see(page.getByRole('table'), '1 unread page');
+    await see(page.getByRole('table'), '1 unread part');
     await shoot(page, 'knowledge');
     await follow(uploads, 'terms.pdf');
     await see(page, /Page 2: .*OCR/);

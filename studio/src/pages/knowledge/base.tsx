@@ -57,7 +57,7 @@ function Documents({ name, busy }: { name: string; busy: boolean }) {
             cell: ({ status, unread }) => (
               <span className="row">
                 <Status status={status} />
-                {unread.length > 0 && <Badge tone="warning">{plural(unread.length, 'unread page')}</Badge>}
+                {unread.length > 0 && <Badge tone="warning">{plural(unread.length, 'unread part')}</Badge>}
               </span>
             ),
           },

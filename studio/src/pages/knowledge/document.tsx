@@ -89,7 +89,7 @@ export function DocumentPage() {
                 {failure} {chunks.length > 0 && 'Searches still find the earlier version, shown here.'}
               </Notice>
             )}
-            <Omissions title="Pages that could not be read" omissions={unread} />
+            <Omissions title="Parts that were not read" omissions={unread} />
             <Omissions title="Figures without a caption" omissions={uncaptioned} />
             <div className="split">
               <Card title="Chunks" flush>

@@ -25,7 +25,7 @@ function Row({ name, item }: { name: string; item: Upload }) {
         </span>
         <small className="faint nowrap">{formatBytes(file.size)}</small>
         <span className="row push">
-          {!!document?.unread.length && <Badge tone="warning">{plural(document.unread.length, 'unread page')}</Badge>}
+          {!!document?.unread.length && <Badge tone="warning">{plural(document.unread.length, 'unread part')}</Badge>}
           <Status status={status} />
         </span>
       </div>
