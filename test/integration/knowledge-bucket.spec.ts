@@ -1,4 +1,3 @@
-import { DeleteObjectCommand } from '@aws-sdk/client-s3';
 import pLimit from 'p-limit';
 import { sourceSchema } from '../../src/config/knowledge-source-schema.js';
 import { Bucket } from '../../src/knowledge/sources/bucket.js';
@@ -15,7 +14,11 @@ import { hasSeaweed, startSeaweed } from '../support/seaweed.js';
     new Bucket(sourceSchema.parse({ url, ...access }) as never);
 
   test('takes more keys than one listing holds, of any name, and downloads only what changed', async () => {
-    const names = [...Array.from({ length: 1050 }, (_, at) => `many/${at}.txt`), '退款 政策.md', 'a+b &c%20#?.txt'];
+    const names = [
+      ...Array.from({ length: 1050 }, (_, at) => `many/${at}.txt`),
+      '退款 政策.md',
+      "a+b &c%20#?<(*'!)>.txt",
+    ];
     await pLimit(8).map(names, (name) => server.put('docs', `手册 v2/${name}`, name));
     for (const key of ['手册 v2/.hidden.md', '手册 v2/a.exe', '手册 v2-old/other.md'])
       await server.put('docs', key, 'x');
@@ -25,7 +28,7 @@ import { hasSeaweed, startSeaweed } from '../support/seaweed.js';
 
     await server.put('docs', '手册 v2/退款 政策.md', '七天');
     await server.put('docs', '手册 v2/many/1.txt', 'many/1.txt');
-    await server.client.send(new DeleteObjectCommand({ Bucket: 'docs', Key: '手册 v2/many/999.txt' }));
+    await server.send('DELETE', 'docs/手册 v2/many/999.txt');
     expect(await base.sync()).toMatchObject({ changed: 1, removed: 1, unchanged: 1050, reads: ['退款 政策.md'] });
   }, 180_000);
 

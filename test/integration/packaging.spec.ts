@@ -75,7 +75,7 @@ async function expectService(cwd: string) {
   cleanUps.push(upstream.close);
   // With --no, npx never fetches a package of that name.
   await run(cwd, 'npx', '--no', 'agent-gateway', 'init');
-  // A bucket loads Amazon's library, which has a warning for Node 20. This server has no such bucket.
+  // A bucket's libraries load on first use. This server has no such bucket.
   const source = { url: 's3://manuals', endpoint: new URL(upstream.url).origin };
   appendFileSync(join(cwd, 'gateway.yaml'), `\nknowledge: ${JSON.stringify({ policies: {}, manuals: { source } })}\n`);
   const model = { PORT: '0', OPENAI_BASE_URL: upstream.url, OPENAI_MODEL: 'scripted' };

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { CreateBucketCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import { AwsClient } from 'aws4fetch';
 import { freePort, until } from './redis.js';
 
 export const hasSeaweed = spawnSync('weed', ['version']).status === 0;
@@ -45,29 +45,29 @@ export async function startSeaweed() {
   process.once('exit', () => server.kill('SIGKILL'));
 
   const endpoint = `http://127.0.0.1:${[...ports][0]}`;
-  const credentials = { accessKeyId: accessKey, secretAccessKey: secretKey };
-  const client = new S3Client({
-    endpoint,
-    region: 'us-east-1',
-    forcePathStyle: true,
-    credentials,
-    defaultsMode: 'standard',
-  });
+  const client = new AwsClient({ accessKeyId: accessKey, secretAccessKey: secretKey, service: 's3', retries: 0 });
+  async function send(method: string, path: string, body?: string) {
+    const response = await client.fetch(`${endpoint}/${path.split('/').map(encodeURIComponent).join('/')}`, {
+      method,
+      body,
+    });
+    const answer = await response.text();
+    if (!response.ok) throw new Error(answer);
+    return true;
+  }
   // The server refuses writes while it creates a bucket's first volumes.
-  const put = (Bucket: string, Key: string, Body: string) =>
-    until(() => client.send(new PutObjectCommand({ Bucket, Key, Body })));
+  const put = (bucket: string, key: string, body: string) => until(() => send('PUT', `${bucket}/${key}`, body));
   const close = async () => {
-    client.destroy();
     server.kill('SIGKILL');
     await exited;
     rmSync(folder, { recursive: true, force: true });
   };
   try {
-    for (const Bucket of ['docs', 'open']) await until(() => client.send(new CreateBucketCommand({ Bucket })), 90_000);
+    for (const bucket of ['docs', 'open']) await until(() => send('PUT', bucket), 90_000);
     await put('open', 'hello.txt', 'Hello');
   } catch (error) {
     await close();
     throw error;
   }
-  return { access: { endpoint, access_key_id: accessKey, secret_access_key: secretKey }, client, put, close };
+  return { access: { endpoint, access_key_id: accessKey, secret_access_key: secretKey }, send, put, close };
 }

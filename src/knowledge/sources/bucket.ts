@@ -1,64 +1,48 @@
-import { GetObjectCommand, ListObjectsV2Command, S3Client } from '@aws-sdk/client-s3';
+import { DomUtils } from 'htmlparser2';
+import { Agent, type Dispatcher } from 'undici';
 import type { BucketSettings } from '../../config/knowledge-source-schema.js';
+import { BucketClient, BucketError, parseXml, textOf } from './bucket-client.js';
 import { type Entry, isWanted, type Source } from './source.js';
 
 const [listMs, readMs] = [60_000, 600_000];
+const brokeOff = 'the listing broke off';
 
-/** Left without credentials, the library would look for the machine's own. */
-const anonymous = {
-  credentials: { accessKeyId: '', secretAccessKey: '' },
-  signer: { sign: <Request>(request: Request) => Promise.resolve(request) },
-};
-
-const within = (ms: number, signal: AbortSignal): { abortSignal: AbortSignal } => ({
-  abortSignal: AbortSignal.any([signal, AbortSignal.timeout(ms)]),
-});
+function parseListing(xml: string): ReturnType<typeof parseXml> {
+  if (!xml.includes('<ListBucketResult')) throw new BucketError('the answer is not a listing');
+  // The parser closes what was left open, so half a page would pass for a whole one.
+  if (!xml.includes('</ListBucketResult>')) throw new BucketError(brokeOff);
+  return parseXml(xml);
+}
 
 export class Bucket implements Source {
-  private readonly client: S3Client;
+  private readonly client: BucketClient;
+  private readonly prefix: string;
 
-  constructor(private readonly settings: BucketSettings) {
-    const { endpoint, region, pathStyle, credentials } = settings;
-    this.client = new S3Client({
-      ...(credentials ? { credentials: { ...credentials } } : anonymous),
-      endpoint,
-      region,
-      forcePathStyle: pathStyle,
-      followRegionRedirects: true,
-      ignoreConfiguredEndpointUrls: true,
-      defaultsMode: 'standard',
-      // Amazon's checksum headers are not part of what other servers implement.
-      responseChecksumValidation: 'WHEN_REQUIRED',
-    });
+  constructor(settings: BucketSettings, dispatcher: Dispatcher = new Agent()) {
+    this.client = new BucketClient(settings, dispatcher);
+    this.prefix = settings.prefix;
   }
 
   async *list(signal: AbortSignal): AsyncGenerator<Entry> {
-    const { bucket: Bucket, prefix: Prefix } = this.settings;
-    for (let ContinuationToken: string | undefined; ;) {
-      const listing = new ListObjectsV2Command({ Bucket, Prefix, ContinuationToken });
-      const page = await this.client.send(listing, within(listMs, signal));
-      for (const { Key = '', Size: size = 0, ETag, LastModified } of page.Contents ?? []) {
-        const path = Key.slice(Prefix.length);
-        if (Key.endsWith('/')) continue;
-        yield isWanted(path)
-          ? { path, size, version: `${size}-${ETag ?? LastModified?.getTime()}` }
-          : { skipped: path };
+    const { prefix } = this;
+    for (let token = ''; ;) {
+      const query = { ...(token && { 'continuation-token': token }), 'list-type': '2', prefix };
+      const page = parseListing(String(await this.client.get({ query, withinMs: listMs }, signal)));
+      for (const object of DomUtils.getElementsByTagName('Contents', page)) {
+        const [key, size] = [textOf('Key', object), Number(textOf('Size', object))];
+        if (key.endsWith('/')) continue;
+        const path = key.slice(prefix.length);
+        const version = `${size}-${textOf('ETag', object) || Date.parse(textOf('LastModified', object))}`;
+        yield isWanted(path) ? { path, size, version } : { skipped: path };
       }
-      if (page.IsTruncated === false) return;
-      if (!page.NextContinuationToken || page.NextContinuationToken === ContinuationToken) {
-        throw Object.assign(new Error(), { code: 'the listing broke off' });
-      }
-      ContinuationToken = page.NextContinuationToken;
+      if (textOf('IsTruncated', page) === 'false') return;
+      const next = textOf('NextContinuationToken', page);
+      if (!next || next === token) throw new BucketError(brokeOff);
+      token = next;
     }
   }
 
-  async read(path: string, signal: AbortSignal): Promise<Buffer> {
-    const { bucket: Bucket, prefix } = this.settings;
-    const { Body } = await this.client.send(
-      new GetObjectCommand({ Bucket, Key: prefix + path }),
-      within(readMs, signal),
-    );
-    const bytes = (await Body?.transformToByteArray()) ?? new Uint8Array();
-    return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  read(path: string, signal: AbortSignal): Promise<Buffer> {
+    return this.client.get({ key: this.prefix + path, withinMs: readMs }, signal);
   }
 }

@@ -32,7 +32,6 @@ export function noteSkipped(tally: Pick<Tally, 'skipped' | 'unsupported'>, path:
 
 /** Such as ENOENT or AccessDenied. The messages beside them can hold a key's id or the server's own paths. */
 export function causeOf(error: unknown): string {
-  const { code, name, $metadata } = error as NodeJS.ErrnoException & { $metadata?: { httpStatusCode?: number } };
-  const status = $metadata?.httpStatusCode;
-  return `${typeof code === 'string' ? code : name}${status ? `, HTTP ${status}` : ''}`;
+  const { code, name } = error as NodeJS.ErrnoException;
+  return typeof code === 'string' ? code : name;
 }
