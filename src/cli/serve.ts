@@ -56,7 +56,7 @@ function collectSoonerWhenCrowded({ runs }: AgentGateway): void {
   const check = (): void => {
     if (crowded === runs.running > crowdedRuns) return;
     crowded = !crowded;
-    setFlagsFromString(`--heap-growing-percent=${crowded ? 25 : 0}`);
+    setFlagsFromString(`--heap-growing-percent=${crowded ? 10 : 0}`);
   };
   setInterval(check, 250).unref();
 }

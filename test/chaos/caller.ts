@@ -50,7 +50,10 @@ export class Caller {
       }
       this.run = run;
     } catch (error) {
-      this.stage.tally.violation('turn not answered', `${this.turn.script.id}: ${(error as Error).message}`);
+      this.stage.tally.violation(
+        'turn not answered',
+        `${this.turn.script.id}: ${(error as Error).message} ${JSON.stringify(this.unanswered)}`,
+      );
     }
     return this;
   }

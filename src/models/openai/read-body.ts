@@ -121,7 +121,9 @@ export class BodyReader implements Dispatcher.DispatchHandler {
     if (this.stopped) controller.abort(this.stopped);
   }
 
-  onResponseStart(_controller: unknown, status: number, headers: IncomingHttpHeaders): void {
+  onResponseStart(controller: Dispatcher.DispatchController, status: number, headers: IncomingHttpHeaders): void {
+    // They would hold on to the socket's first read for as long as the stream lasts.
+    controller.rawHeaders = null;
     this.format = formatOf(status, headers, this.streamed, this.reply);
   }
 
