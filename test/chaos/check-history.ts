@@ -78,5 +78,8 @@ function lostReply({ turn, unanswered }: Caller, run: any) {
   const finishedAt = Date.parse(run.finished_at);
   const cause = unanswered.find(({ from, to }) => from <= finishedAt && finishedAt <= to)?.cause;
   const wrote = run.tool_calls.some(({ name }: any) => name === 'save_note' || name === 'refund');
+  // A retry that finds the run finished has its reply noted first too, when the run wrote nothing.
+  const last = unanswered.at(-1);
+  if (!cause && !wrote && last?.cause === 'connection lost' && finishedAt <= last.from) return last.cause;
   return wrote && cause !== 'left' && cause !== 'connection lost' ? undefined : cause;
 }

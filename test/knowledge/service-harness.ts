@@ -23,7 +23,7 @@ export async function startModels() {
     calls: [] as { path: string; body: any }[],
     /** The texts that it answered for. */
     embedded: [] as string[],
-    before: (): unknown => undefined,
+    before: (() => undefined) as (body: any) => unknown,
     url: '',
     entry: (model: string, more = {}) => ({ base_url: `${models.url}/v1`, model, retries: 0, ...more }),
   };
