@@ -15,6 +15,18 @@ export interface Passage {
   readonly image?: { readonly mediaType: string; readonly bytes: Buffer };
 }
 
+/** A passage as callers see it. */
+export interface SourceView {
+  /** The name of its knowledge base. */
+  readonly knowledge: string;
+  readonly document_id: string;
+  readonly title: string;
+  readonly page: number | null;
+  readonly url: string | null;
+  readonly text: string;
+  readonly score: number;
+}
+
 /** Every named field of a document's metadata must equal the value, or one of the list. */
 export type MetadataFilter = Readonly<Record<string, MetadataValue | readonly MetadataValue[]>>;
 export type MetadataValue = string | number | boolean;

@@ -1,13 +1,7 @@
+import type { SourceView } from '../core/knowledge.js';
 import type { Found } from './service.js';
 
-export interface SearchItem {
-  readonly knowledge: string;
-  readonly document_id: string;
-  readonly title: string;
-  readonly page: number | null;
-  readonly url: string | null;
-  readonly text: string;
-  readonly score: number;
+export interface SearchItem extends SourceView {
   readonly metadata: Readonly<Record<string, unknown>>;
   readonly image?: { readonly media_type: string; readonly data: string };
 }

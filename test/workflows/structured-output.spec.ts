@@ -175,7 +175,7 @@ describe('model tiers', () => {
     ['a cut-off answer', { text: '{', finish: 'length' }, undefined],
     ['broken arguments', { calls: [{ name: 'refund', arguments: '{"order":' }] }, undefined],
     ['a condition', low, "output.structured.risk == 'low'"],
-    ['a condition that errs', low, 'double(output.structured.risk) < 0.5'],
+    ['a condition that errs', low, 'output.structured.risk < 0.5'],
   ])('escalate on %s', async (_why, cheap, when) => {
     const { ask, gateway, upstream } = await tiered(cheap, when);
     const events = await (await gateway.stream('/agent/stream', { session_id: 's', content: 'Go.' })).done;

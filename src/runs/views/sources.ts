@@ -1,5 +1,6 @@
+import type { SourceView } from '../../core/knowledge.js';
 import { resultOf } from '../../core/messages.js';
-import { byRank, sourcesIn, type SourceView } from '../../tools/knowledge/passages.js';
+import { byRank, sourcesIn } from '../../tools/knowledge/passages.js';
 import type { Entry, ResultEntry } from '../journal/entries.js';
 
 export type { SourceView };

@@ -1,16 +1,4 @@
-import type { Passage } from '../../core/knowledge.js';
-
-/** A passage that an agent's model was shown. */
-export interface SourceView {
-  /** The name of its knowledge base. */
-  readonly knowledge: string;
-  readonly document_id: string;
-  readonly title: string;
-  readonly page: number | null;
-  readonly url: string | null;
-  readonly text: string;
-  readonly score: number;
-}
+import type { Passage, SourceView } from '../../core/knowledge.js';
 
 type Line = Omit<SourceView, 'page' | 'url' | 'score'> & { page?: unknown; url?: string; score: unknown };
 
