@@ -5,7 +5,7 @@ import { pipeline } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { jest } from '@jest/globals';
 import { GatewayError } from '../../src/core/errors.js';
-import { AgentGateway } from '../../src/gateway.js';
+import { Assembly } from '../../src/assembly/assembly.js';
 import { Overload } from '../../src/resilience/overload.js';
 import { project } from '../cli/command.js';
 import { type Backend, Gate, startBackend } from '../support/backend.js';
@@ -252,7 +252,7 @@ const consuming = (gateway: Gateway, times = 1) =>
     it("holds a session's tasks in order while their credentials cannot be checked", async () => {
       const { gateway, results, dead } = await start({ auth: { keys } });
       const outage = new GatewayError('auth_unavailable', 'No JWKS.');
-      const credentials = jest.spyOn(AgentGateway.prototype, 'credentials', 'get');
+      const credentials = jest.spyOn(Assembly.prototype, 'credentials', 'get');
       credentials.mockReturnValueOnce({ ofToken: () => Promise.reject(outage) } as any);
       own({ close: async () => credentials.mockRestore() });
       await Promise.all(['one', 'two'].map((content) => send({ session_id: 1, content }, as('acme-key'))));

@@ -142,7 +142,7 @@ describe('the tarball', () => {
       const nest = ['common', 'core', 'platform-express'].map((name) => `@nestjs/${name}@12.0.1`);
       const tools = ['typescript', '@types/node'].map((name) => `${name}@${manifest.devDependencies[name]}`);
       await run(cwd, 'npm', 'install', '--save-exact', ...nest, 'zod@4', ...tools);
-      for (const name of sources) cpSync(join(root, 'test/integration/packaging-host.ts.txt'), join(cwd, name));
+      for (const name of sources) cpSync(join(root, 'test/opt-in/packaging-host.ts.txt'), join(cwd, name));
       const compilerOptions = {
         module: 'nodenext',
         target: 'ES2023',
