@@ -3,7 +3,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { rssMb } from '../usage.mjs';
-import { atRate, openStage } from './stage.mjs';
+import { atRate, collectable, openStage } from './stage.mjs';
 
 const turnsPerSecond = 100;
 const ttlSeconds = 60;
@@ -21,14 +21,11 @@ async function takeTurn(stage, serial, session) {
 
 async function read(stage, store) {
   const { pid } = stage.gateway;
-  process.kill(pid, 'SIGUSR2');
-  await sleep(500);
-  const heapBytes = /^nodejs_heap_size_used_bytes (\d+)/m.exec(await stage.get('/metrics'))[1];
   const data = join(stage.folder, 'data');
   const files = store === 'redis' ? [] : readdirSync(data).map((name) => statSync(join(data, name)).size);
   const redisBytes = /used_memory:(\d+)/.exec(await stage.redis.client.info('memory'))[1];
   return {
-    'Heap MB': (heapBytes / 2 ** 20).toFixed(1),
+    'Heap MB': await stage.liveMb({ buffers: false }),
     'RSS MB': Math.round(rssMb(pid)),
     'Open files': readdirSync(`/proc/${pid}/fd`).length,
     'Redis keys': store === 'redis' ? await stage.redis.client.dbsize() : '',
@@ -37,10 +34,9 @@ async function read(stage, store) {
 }
 
 async function soakOn(store, minutes) {
-  const nodeOptions = ['--expose-gc', '--import', join(import.meta.dirname, 'collect-garbage.mjs')];
   const stage = await openStage({
     store,
-    nodeOptions,
+    nodeOptions: collectable,
     change: (config) => (config.sessions = { ttl: `${ttlSeconds}s` }),
   });
   const rows = [];

@@ -13,6 +13,9 @@ process.setMaxListeners(0);
 const node = process.env.BENCH_NODE || process.execPath;
 const here = (path) => join(import.meta.dirname, '..', path);
 
+/** Node's options for a gateway whose `liveMb()` is read. */
+export const collectable = ['--expose-gc', '--import', here('steady/collect-garbage.mjs')];
+
 /** `model` and `change` alter the benchmark's gateway.yaml. */
 export async function openStage({ store = 'redis', model, change, tool = 'order-tool.mjs', nodeOptions = [] } = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'agent-gateway-bench-'));
@@ -59,7 +62,15 @@ export async function openStage({ store = 'redis', model, change, tool = 'order-
     redis: { pid: redis.pid, client },
     call,
     send,
-    get: async (path) => (await pool.request({ method: 'GET', path, headers })).body.text(),
+
+    /** The heap after a collection, and with `buffers` what lies beside it. */
+    async liveMb({ buffers = true } = {}) {
+      process.kill(gateway.pid, 'SIGUSR2');
+      await new Promise((resolve) => setTimeout(resolve, 500));
+      const metrics = await (await pool.request({ method: 'GET', path: '/metrics', headers })).body.text();
+      const bytes = (name) => Number(new RegExp(`^nodejs_${name}_bytes (\\d+)`, 'm').exec(metrics)[1]);
+      return ((bytes('heap_size_used') + (buffers ? bytes('external_memory') : 0)) / 2 ** 20).toFixed(1);
+    },
 
     /** Gives `answered` only for a reply with the upstream's proof, and otherwise the error's name. */
     async ask(content, { session, stream, key } = {}) {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { rssMb } from '../usage.mjs';
-import { atRate, openStage } from './stage.mjs';
+import { atRate, collectable, openStage } from './stage.mjs';
 
 async function peakMbDuring({ gateway }, work) {
   let peak = 0;
@@ -30,19 +30,17 @@ export async function openStreams() {
   return rows;
 }
 
-/** Callers who ask for 500 KB and never read it, in waves. Memory must not grow from one wave to the next. */
+/** Callers who ask for 500 KB and never read it, in waves. */
 export async function slowReaders() {
-  const stage = await openStage();
+  const stage = await openStage({ nodeOptions: collectable });
   const rows = [];
-  for (let wave = 1; wave <= 6; wave++) {
-    const peakMb = await peakMbDuring(stage, async () => {
-      await atRate(2, 10, async () => {
-        const { body } = await stage.send('/agent/stream', 'where is order 12345 words=100000');
-        body.on('error', () => undefined);
-      });
-      await sleep(5000);
+  for (let wave = 1; wave <= 4; wave++) {
+    await atRate(3, 10, async () => {
+      const { body } = await stage.send('/agent/stream', 'where is order 12345 words=100000');
+      body.on('error', () => undefined);
     });
-    rows.push({ 'Stalled readers so far': wave * 20, 'Peak MB': peakMb });
+    await sleep(3000);
+    rows.push({ 'Stalled readers so far': wave * 30, 'Live MB': await stage.liveMb() });
   }
   await stage.close();
   return rows;
