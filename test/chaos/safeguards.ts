@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 /** Ways to break the gateway, which show that the checks can fail. */
 export const safeguards: Record<string, { file: string; find: string; put: string }> = {
   'started-write': { file: 'runs/toolset/toolset.js', find: 'if (start && writes)', put: 'if (false)' },
-  'approval-after-unknown': { file: 'runs/toolset/approval.js', find: '!doubted', put: 'true' },
+  'approval-after-unknown': { file: 'runs/toolset/approval.js', find: '=== true ||', put: '=== null ||' },
   'retry-matching': { file: 'runs/session/admission.js', find: 'if (original)', put: 'if (false)' },
 };
 
