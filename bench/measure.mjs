@@ -88,7 +88,7 @@ export async function startRig({ node, main, scratch, seconds, profileFolder }) 
       }
     },
 
-    /** The server stays up through all workloads and rounds, and so stays warm. */
+    /** The server stays up through all workloads, and so stays warm. */
     async open(name) {
       const { peer, exportsSpans } = servers[name];
       const profile = ['--cpu-prof', `--cpu-prof-dir=${profileFolder}`, `--cpu-prof-name=${name}.cpuprofile`];

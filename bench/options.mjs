@@ -9,11 +9,10 @@ npm run bench -- knowledge --help
 
   --servers LIST    all (the default), or any of ${Object.keys(servers).join()}
   --workloads LIST  all, or any of ${Object.keys(workloads).join()}; by default tool,stream
-  --warmup N        seconds of load before a workload is first measured (5); three times that for a new server,
-                    and four times either for a JVM
+  --warmup N        seconds of load before each workload (5); four times that before a server's first,
+                    and 16 times for a JVM
   --seconds N       seconds measured (10)
-  --rounds N        the servers take turns N times, and each one's lowest CPU counts (1);
-                    one that needs five times the least sits the later rounds out, unless it is a JVM
+  --rounds N        the servers take turns N times, and each one's lowest CPU counts (1)
   --cpu-prof DIR    write a profile of each gateway row there; this slows those rows
   --footprint       also measure idle memory and stored bytes
   --main FILE       another build of the gateway (dist/main.js)

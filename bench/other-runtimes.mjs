@@ -29,6 +29,8 @@ export function pythonPeer(name) {
     peer: name,
     // It has no compiler to warm.
     slowToWarm: 0,
+    // Its 640 turns would take minutes.
+    skips: 'long',
     load: ['--dialect', join(folder, 'dialect.mjs')],
     install() {
       if (!existsSync(python)) run(folder, 'python3', '-m', 'venv', '.venv');

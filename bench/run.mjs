@@ -10,8 +10,6 @@ import { servers } from './servers.mjs';
 import { table } from './table.mjs';
 import { workloads as known } from './workloads.mjs';
 
-const farBehind = 5;
-
 function prepare({ servers: names, node }) {
   if (process.platform !== 'linux') throw new Error('The benchmark reads CPU time from /proc, so it needs Linux.');
   for (const name of names) servers[name].install?.();
@@ -44,28 +42,24 @@ async function measureAll(rig, { servers: names, workloads, rounds, warmup, foot
     Object.assign(own, await rig.footprint(name));
     return `${own.idleMb.toFixed(0)} MB idle, ${own.storedBytes.toFixed(0)} bytes stored per turn`;
   });
-  const running = new Map();
+  // A server takes all workloads in a row: one that idles for minutes loses its compiled code.
   for (let round = 1; round <= rounds; round++) {
-    for (const workload of workloads) {
-      await eachServer(`${workload}, round ${round}`, async (name, own) => {
-        if (servers[name].broker && known[workload].stream) return 'has no streams';
-        const costs = Object.values(results).map((one) => one.workloads[workload]?.cpu_ms_per_turn ?? Infinity);
-        const best = own.workloads[workload]?.cpu_ms_per_turn;
-        const isSettled = !servers[name].slowToWarm && best > farBehind * Math.min(...costs);
-        if (isSettled) return 'too far behind for another round to matter';
-        const isCold = !running.has(name);
-        if (isCold) running.set(name, await rig.open(name));
-        const seconds =
-          round > 1
-            ? Math.min(warmup, 2) * Math.sign(servers[name].slowToWarm ?? 1)
-            : warmup * (isCold ? 3 : 1) * (servers[name].slowToWarm ?? 1);
-        const result = await running.get(name).speed(workload, seconds);
-        if (result.cpu_ms_per_turn < (best ?? Infinity)) own.workloads[workload] = result;
-        return `${result.cpu_ms_per_turn} ms CPU per turn, over ${result.turns} turns`;
-      });
-    }
+    await eachServer(`round ${round}`, async (name, own) => {
+      const { broker, skips, slowToWarm = 1 } = servers[name];
+      const chosen = workloads.filter((workload) => !(broker && known[workload].stream) && workload !== skips);
+      const { speed, close } = await rig.open(name);
+      try {
+        for (const [index, workload] of chosen.entries()) {
+          const result = await speed(workload, warmup * (index === 0 ? 4 * slowToWarm : Math.sign(slowToWarm)));
+          const best = own.workloads[workload]?.cpu_ms_per_turn ?? Infinity;
+          if (result.cpu_ms_per_turn < best) own.workloads[workload] = result;
+        }
+      } finally {
+        await close();
+      }
+      return chosen.map((workload) => `${workload} ${own.workloads[workload].cpu_ms_per_turn} ms`).join(', ');
+    });
   }
-  for (const { close } of running.values()) await close();
   return results;
 }
 
@@ -74,7 +68,7 @@ async function main() {
   if (options.help) return console.log(usage);
   prepare(options);
   const { node, workloads, warmup, seconds, rounds, profileFolder } = options;
-  const expectedSeconds = options.servers.length * (2 * warmup + workloads.length * (warmup + rounds * (seconds + 2)));
+  const expectedSeconds = options.servers.length * rounds * (3 * warmup + workloads.length * (warmup + seconds + 3));
   console.error(`This takes about ${Math.ceil(expectedSeconds / 60)} min.`);
 
   const scratch = mkdtempSync(join(tmpdir(), 'agent-gateway-bench-'));
