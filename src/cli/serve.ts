@@ -1,5 +1,4 @@
 import { resolve } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
 import { settingsReader } from '../config/reloading.js';
 import type { Settings } from '../config/settings.js';
 import { stampNow, WatchedFiles } from '../config/watched-files.js';
@@ -8,9 +7,8 @@ import type { AgentGateway } from '../gateway.js';
 import { createLogger } from '../observability/index.js';
 import { startServer } from '../server.js';
 import { exitCodes, type Invocation } from './command.js';
+import { tuneHeap } from './heap.js';
 import { roleOf } from './role.js';
-
-const crowdedRuns = 500;
 
 /** Node keeps a module for as long as the process lives, so an edited one can only be pointed out. */
 function moduleWatch(files: WatchedFiles, logger: Logger): (settings: Settings) => void {
@@ -34,31 +32,6 @@ function reloader(gateway: AgentGateway, files: WatchedFiles, read: () => Settin
     files.record(() => gateway.reload({ read, assertSettled })).catch(() => undefined);
   let latest = Promise.resolve();
   return () => (latest = latest.then(reload));
-}
-
-/** Loading leaves some 50 MB of garbage, which an idle process would keep. Only this collection also shrinks the heap. */
-async function releaseStartUpMemory(): Promise<void> {
-  if (!process.features.inspector) return;
-  const { Session } = await import('node:inspector/promises');
-  // A session within the process: no port is opened.
-  const session = new Session();
-  session.connect();
-  await session.post('HeapProfiler.collectGarbage');
-  session.disconnect();
-}
-
-/**
- * V8 lets garbage grow to three times the live heap before it collects. That saves CPU while little is alive, and wastes
- * hundreds of megabytes once thousands of streams are.
- */
-function collectSoonerWhenCrowded({ runs }: AgentGateway): void {
-  let crowded = false;
-  const check = (): void => {
-    if (crowded === runs.running > crowdedRuns) return;
-    crowded = !crowded;
-    setFlagsFromString(`--heap-growing-percent=${crowded ? 10 : 0}`);
-  };
-  setInterval(check, 250).unref();
 }
 
 export async function run({ values }: Invocation): Promise<number> {
@@ -86,8 +59,7 @@ export async function run({ values }: Invocation): Promise<number> {
   });
   const stopWatching = files.watch(reload);
   process.on('SIGHUP', () => void reload());
-  collectSoonerWhenCrowded(server.gateway);
-  await releaseStartUpMemory();
+  await tuneHeap(() => server.gateway.runs.running);
   logger.info({ url: server.url, docs: `${server.url}/docs`, store: settings.store.kind }, 'listening');
 
   // A stray promise in a tool's code must not take every other run down with it.

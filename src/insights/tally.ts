@@ -1,3 +1,4 @@
+import { PassingMap } from '../core/passing-map.js';
 import { type EndSpan, Span, type SpanOutcome, type Tracer } from '../core/tracing.js';
 import { isMeasured } from '../observability/measured.js';
 
@@ -40,7 +41,10 @@ class Attempt {
   readonly spent = activities.map(() => 0);
   private readonly open = [0, 0, 0, 1];
 
-  constructor(private since: number) {}
+  constructor(
+    readonly tenant: string,
+    private since: number,
+  ) {}
 
   change(activity: number, by: number, now: number): void {
     increase(this.spent, this.open.findIndex(Boolean), now - this.since);
@@ -52,7 +56,8 @@ class Attempt {
 /** Adds up spans in memory, under the agent that was asked. Tokens count only at model calls, and so only once. */
 export class Tally implements Tracer {
   private tenants = new Map<string, Map<string, Kinds>>();
-  private readonly attempts = new Map<Span, Attempt>();
+  /** By the id of the run's span. */
+  private readonly attempts = new PassingMap<string, Attempt>();
 
   start(span: Span): EndSpan {
     if (!isMeasured(span)) return ignore;
@@ -61,7 +66,7 @@ export class Tally implements Tracer {
     const root = rootOf(span);
     if (kind === 'agent') return span === root ? this.startRun(root) : ignore;
     const startedAt = performance.now();
-    const attempt = this.attempts.get(root);
+    const attempt = this.attempts.get(root.spanId);
     const activity = activities.indexOf(kind);
     attempt?.change(activity, 1, startedAt);
     return (outcome) => {
@@ -81,7 +86,7 @@ export class Tally implements Tracer {
   /** By tenant, how many runs are under way. */
   running(): [tenant: string, count: number][] {
     const counts = new Map<string, number>();
-    for (const { scope } of this.attempts.keys()) counts.set(scope.tenant, (counts.get(scope.tenant) ?? 0) + 1);
+    for (const { tenant } of this.attempts.values()) counts.set(tenant, (counts.get(tenant) ?? 0) + 1);
     return [...counts];
   }
 
@@ -100,11 +105,11 @@ export class Tally implements Tracer {
 
   private startRun(root: Span): EndSpan {
     const startedAt = performance.now();
-    const attempt = new Attempt(startedAt);
-    this.attempts.set(root, attempt);
+    const attempt = new Attempt(root.scope.tenant, startedAt);
+    this.attempts.set(root.spanId, attempt);
     return (outcome) => {
       const now = performance.now();
-      this.attempts.delete(root);
+      this.attempts.delete(root.spanId);
       attempt.change(other, 0, now);
       addRow(this.row(root, 'spent', ''), attempt.spent);
       // A run that waits, or was handed over, is counted when a later attempt ends it.

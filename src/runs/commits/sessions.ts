@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { GatewayError } from '../../core/errors.js';
 import { parseJson, stringifyJson } from '../../core/json.js';
+import { PassingMap } from '../../core/passing-map.js';
 import { randomHex } from '../../core/random.js';
 import type { Commit, Snapshot, Store, Task } from '../../store/store.js';
 import { writeEntry } from '../journal/codec.js';
@@ -56,7 +57,7 @@ export function isStoreDown(error: unknown): error is GatewayError {
 export class Sessions {
   private readonly listeners: ((key: string) => void)[] = [];
   private readonly holder = randomHex(12);
-  private readonly updating = new Map<string, Promise<unknown>>();
+  private readonly updating = new PassingMap<string, Promise<unknown>>();
   private readonly cache = new LRUCache<string, Session>({
     max: 2000,
     maxSize: 16 * 1024 * 1024,

@@ -1,4 +1,5 @@
 import type { GatewayError } from '../../core/errors.js';
+import { PassingMap } from '../../core/passing-map.js';
 import { randomHex } from '../../core/random.js';
 import type { Attendance } from '../asking/attendance.js';
 import { Execution, type ExecutionServices } from './execution.js';
@@ -13,7 +14,7 @@ export interface Started<Result extends Change> extends Updated<Result> {
 
 /** Runs whatever this replica takes a lease for, and keeps those leases alive. */
 export class Executor {
-  private readonly executions = new Map<string, Execution>();
+  private readonly executions = new PassingMap<string, Execution>();
   private readonly heartbeat: NodeJS.Timeout;
   private handedOver?: GatewayError;
 

@@ -12,6 +12,7 @@ const refreshEveryMs = 250;
 
 /** One run of a script. It learns which socket took it, which on a cluster is only known after redirections. */
 export class Call implements Waiter {
+  serial?: number;
   socket?: Socket;
   expired = false;
   reject?: (error: Error) => void;

@@ -1,9 +1,13 @@
+import { PassingMap } from '../../core/passing-map.js';
+
 const tickMs = 100;
 const ticksAllowed = 8;
 
 export interface Waiter {
   /** The value of `now` when its caller began to wait. */
   readonly since: number;
+  /** Given by `add`. */
+  serial?: number;
   expire(error: Error): void;
 }
 
@@ -13,16 +17,17 @@ export interface Waiter {
  */
 export class Deadlines {
   now = 0;
-  private readonly waiters = new Set<Waiter>();
+  private readonly waiters = new PassingMap<number, Waiter>();
+  private added = 0;
   private timer?: NodeJS.Timeout;
 
   add(waiter: Waiter): void {
-    this.waiters.add(waiter);
+    this.waiters.set((waiter.serial ??= ++this.added), waiter);
     this.timer ??= setInterval(() => this.tick(), tickMs).unref();
   }
 
-  remove(waiter: Waiter): void {
-    this.waiters.delete(waiter);
+  remove({ serial = 0 }: Waiter): void {
+    this.waiters.delete(serial);
   }
 
   /** Puts a deadline on work that cannot be called off. */
@@ -44,7 +49,7 @@ export class Deadlines {
       clearInterval(this.timer);
       this.timer = undefined;
     }
-    for (const waiter of this.waiters) {
+    for (const waiter of this.waiters.values()) {
       if (this.now - waiter.since < ticksAllowed) continue;
       this.remove(waiter);
       waiter.expire(new Error(`Redis did not answer within ${tickMs * ticksAllowed} ms.`));
