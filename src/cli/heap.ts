@@ -1,11 +1,15 @@
+import { executionAsyncResource } from 'node:async_hooks';
 import { setFlagsFromString } from 'node:v8';
 
 const crowdedRuns = 500;
+const kept: object[] = [];
 
 /** Fits V8's collector to a server. Only the command does this: a host application's process is its own. */
 export async function tuneHeap(running: () => number): Promise<void> {
   // V8 would take the objects of requests in flight for long-lived ones, and make all later ones in the old generation.
   setFlagsFromString('--no-allocation-site-pretenuring');
+  // Once a collection finds no object of `nextTick` alive, V8 makes all later ones the slow way, several for each token.
+  process.nextTick(() => kept.push(executionAsyncResource()));
   growSlowlyWhenCrowded(running);
   await releaseStartUpMemory();
 }
