@@ -11,6 +11,7 @@ import { rssMb } from './usage.mjs';
 import { apiKey } from './workloads.mjs';
 
 const here = (name) => join(import.meta.dirname, name);
+const windowSeconds = 2;
 const settleMs = 3000;
 const exportDelayMs = 500;
 
@@ -95,10 +96,19 @@ export async function startRig({ node, main, scratch, seconds, profileFolder }) 
       const { load, close } = await open(name, profileFolder && !peer ? profile : []);
       async function speed(workload, warmup) {
         await takeExportedRuns();
-        const result = await load('--workload', workload, '--warmup', warmup, '--seconds', seconds);
+        const result = await load(
+          '--workload',
+          workload,
+          '--warmup',
+          warmup,
+          '--seconds',
+          seconds,
+          '--window',
+          windowSeconds,
+        );
         if (!exportsSpans) return result;
         await sleep(2 * exportDelayMs);
-        const [exported, turns] = [await takeExportedRuns(), result.turns + result.warmup_turns];
+        const [exported, turns] = [await takeExportedRuns(), result.all_turns];
         if (exported < turns) throw new Error(`only ${exported} of ${turns} runs were exported`);
         return result;
       }

@@ -11,8 +11,9 @@ npm run bench -- knowledge --help
   --workloads LIST  all, or any of ${Object.keys(workloads).join()}; by default tool,stream
   --warmup N        seconds of load before each workload (5); four times that before a server's first,
                     and 16 times for a JVM
-  --seconds N       seconds measured (10)
-  --rounds N        the servers take turns N times, and each one's lowest CPU counts (1)
+  --seconds N       seconds measured (10), in windows of two, of which the cheapest counts
+  --rounds N        the servers take turns N times, and each one's lowest CPU counts (1);
+                    a framework that needs twice another's CPU on every workload sits the later rounds out
   --cpu-prof DIR    write a profile of each gateway row there; this slows those rows
   --footprint       also measure idle memory and stored bytes
   --main FILE       another build of the gateway (dist/main.js)

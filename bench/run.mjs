@@ -6,7 +6,7 @@ import { installPeers } from './install-peers.mjs';
 import { startRig } from './measure.mjs';
 import { readOptions, usage } from './options.mjs';
 import { allowedCores } from './processes.mjs';
-import { servers } from './servers.mjs';
+import { isOutrun, servers } from './servers.mjs';
 import { table } from './table.mjs';
 import { workloads as known } from './workloads.mjs';
 
@@ -37,14 +37,15 @@ async function measureAll(rig, { servers: names, workloads, rounds, warmup, foot
     }
   }
 
-  await eachServer('footprint', async (name, own) => {
-    if (!footprint) return 'not asked for';
-    Object.assign(own, await rig.footprint(name));
-    return `${own.idleMb.toFixed(0)} MB idle, ${own.storedBytes.toFixed(0)} bytes stored per turn`;
-  });
+  if (footprint)
+    await eachServer('footprint', async (name, own) => {
+      Object.assign(own, await rig.footprint(name));
+      return `${own.idleMb.toFixed(0)} MB idle, ${own.storedBytes.toFixed(0)} bytes stored per turn`;
+    });
   // A server takes all workloads in a row: one that idles for minutes loses its compiled code.
   for (let round = 1; round <= rounds; round++) {
     await eachServer(`round ${round}`, async (name, own) => {
+      if (round > 1 && isOutrun(name, results)) return 'too far behind for another round to matter';
       const { broker, skips, slowToWarm = 1 } = servers[name];
       const chosen = workloads.filter((workload) => !(broker && known[workload].stream) && workload !== skips);
       const { speed, close } = await rig.open(name);

@@ -51,6 +51,11 @@ const cpuOf = (results, workload) => results?.workloads[workload]?.cpu_ms_per_tu
 const ratioTo = (names, workload) => (own, all) =>
   Math.min(...names.map((name) => cpuOf(all[name], workload) ?? Infinity)) / cpuOf(own, workload);
 
+/** A framework that needs twice another's CPU on every workload. */
+export const isOutrun = (name, all) =>
+  frameworks.includes(name) &&
+  Object.keys(all[name].workloads).every((one) => ratioTo(frameworks, one)(all[name], all) < 0.5);
+
 const ratioToNative = (workload) => (own, all, row) =>
   row.protocol ? cpuOf(own, workload) / cpuOf(all.gateway, workload) : undefined;
 
