@@ -19,7 +19,7 @@ const interfaces = {
   MCP: [mcp, false],
   A2A: [a2a, false],
 };
-const [warmupMs, measuredMs, callers] = [3000, 1000, 8];
+const [warmupMs, measuredMs, callers] = [14_000, 2000, 8];
 
 /** Each turn opens a session, so that a large one does not weigh on the next. */
 async function drive(stage, [dialect, stream], { content }, milliseconds) {

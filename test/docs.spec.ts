@@ -13,7 +13,14 @@ const read = (path: string) => readFileSync(join(root, path), 'utf8').replaceAll
 const manual = readdirSync(join(root, 'docs'), { recursive: true, encoding: 'utf8' }).filter((name) =>
   name.endsWith('.md'),
 );
-const pages = ['README.md', 'README.zh-CN.md', 'CHANGELOG.md', 'CONTRIBUTING.md', 'SECURITY.md', ...manual.map((name) => `docs/${name}`)];
+const pages = [
+  'README.md',
+  'README.zh-CN.md',
+  'CHANGELOG.md',
+  'CONTRIBUTING.md',
+  'SECURITY.md',
+  ...manual.map((name) => `docs/${name}`),
+];
 
 const fence = /^( *)```(\w*)\n(.*?)^\1```$/gms;
 const blocksOf = (page: string) =>

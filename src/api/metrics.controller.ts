@@ -18,6 +18,8 @@ export class MetricsController {
   async read(@Http() { incoming, reply }: Exchange): Promise<void> {
     const { metrics, credentials, settings } = this.gateway;
     if (!settings.file.metrics.public) requireRole(await credentials.ofRequest(incoming), ['metrics', 'admin']);
-    reply.header('content-type', Registry.PROMETHEUS_CONTENT_TYPE).send(await metrics.read(await this.gateway.vitals()));
+    reply
+      .header('content-type', Registry.PROMETHEUS_CONTENT_TYPE)
+      .send(await metrics.read(await this.gateway.vitals()));
   }
 }

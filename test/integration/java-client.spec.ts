@@ -133,10 +133,11 @@ describeWith(['javac', 'mvn'], 'the Java client', () => {
       'java.time',
       'java.util',
     ];
-    const given = 'AgentGateway gateway, Map<String, String> headers, byte[] body';
+    const given = 'Map<String, String> headers, byte[] body';
     const source = [
       ...packages.map((name) => `import ${name}.*;`),
       'class Examples {',
+      'AgentGateway gateway;',
       ...examples.map((example, index) => `void example${index}(${given}) {\n${example}}`),
       '}',
     ];

@@ -56,7 +56,11 @@ export type GatewayProcess = Gateway & {
 };
 
 /** The built command as a process of its own, in an empty directory. Rejects with its output if it does not start. */
-export async function spawnGateway({ config, env, args = [] }: GatewayOptions & { args?: string[] }): Promise<GatewayProcess> {
+export async function spawnGateway({
+  config,
+  env,
+  args = [],
+}: GatewayOptions & { args?: string[] }): Promise<GatewayProcess> {
   const directory = temporaryDirectory();
   if (config)
     writeFileSync(join(directory.path, 'gateway.yaml'), typeof config === 'string' ? config : JSON.stringify(config));
