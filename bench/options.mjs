@@ -10,7 +10,7 @@ npm run bench -- knowledge --help
   --servers LIST    all (the default), or any of ${Object.keys(servers).join()}
   --workloads LIST  all, or any of ${Object.keys(workloads).join()}; by default tool,stream
   --warmup N        seconds of load before each workload (5); four times that before a server's first,
-                    and 16 times for a JVM
+                    and six times either for a JVM
   --seconds N       seconds measured (10), in windows of two, of which the cheapest counts
   --rounds N        the servers take turns N times, and each one's lowest CPU counts (1);
                     a framework that needs twice another's CPU on every workload sits the later rounds out

@@ -16,7 +16,7 @@ export function jvmPeer(name) {
   const jar = join(folderOf(name), 'target/peer.jar');
   return {
     peer: name,
-    slowToWarm: 4,
+    slowToWarm: 6,
     install: () => run(folderOf(name), 'mvn', '--batch-mode', '--quiet', 'package'),
     command: (port) => [java, ...tuning, ...threads, '-jar', jar, `--server.port=${port}`, ...quiet],
   };

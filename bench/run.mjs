@@ -51,7 +51,7 @@ async function measureAll(rig, { servers: names, workloads, rounds, warmup, foot
       const { speed, close } = await rig.open(name);
       try {
         for (const [index, workload] of chosen.entries()) {
-          const result = await speed(workload, warmup * (index === 0 ? 4 * slowToWarm : Math.sign(slowToWarm)));
+          const result = await speed(workload, warmup * slowToWarm * (index === 0 ? 4 : 1));
           const best = own.workloads[workload]?.cpu_ms_per_turn ?? Infinity;
           if (result.cpu_ms_per_turn < best) own.workloads[workload] = result;
         }
