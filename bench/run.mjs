@@ -69,7 +69,9 @@ async function main() {
   if (options.help) return console.log(usage);
   prepare(options);
   const { node, workloads, warmup, seconds, rounds, profileFolder } = options;
-  const expectedSeconds = options.servers.length * rounds * (3 * warmup + workloads.length * (warmup + seconds + 3));
+  const secondsOf = ({ slowToWarm = 1 }) =>
+    warmup * slowToWarm * (workloads.length + 3) + workloads.length * (seconds + 5);
+  const expectedSeconds = rounds * options.servers.reduce((sum, name) => sum + secondsOf(servers[name]), 0);
   console.error(`This takes about ${Math.ceil(expectedSeconds / 60)} min.`);
 
   const scratch = mkdtempSync(join(tmpdir(), 'agent-gateway-bench-'));

@@ -44,4 +44,6 @@ app = create_app(
     enable_channel_worker=False,
     enable_scheduler=False,
 )
-uvicorn.run(app, host="127.0.0.1", port=int(os.environ["PORT"]), log_level="error", timeout_graceful_shutdown=1)
+# A turn can take longer than the five seconds after which uvicorn closes a caller's idle connection.
+timeouts = {"timeout_keep_alive": 120, "timeout_graceful_shutdown": 1}
+uvicorn.run(app, host="127.0.0.1", port=int(os.environ["PORT"]), log_level="error", **timeouts)
