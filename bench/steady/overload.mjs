@@ -17,6 +17,7 @@ async function offer(name, stage, perSecond, content) {
     row[kind] = `${times[kind].length} (p50 ${p50} ms, p99 ${p99} ms)`;
   }
   Object.assign(row, { 'anything else': times.other.length, MB: Math.round(rssMb(stage.gateway.pid)) });
+  console.error(row);
   await stage.close();
   return row;
 }

@@ -10,17 +10,17 @@ async function peakMbDuring({ gateway }, work) {
   return Math.round(peak);
 }
 
-/** 5,000 streams, opened within ten seconds, each with a tool call and then a word a second for 25 seconds. */
+/** 5,000 streams, opened at 100 a second, each with a tool call and then a word every five seconds for 50 seconds. */
 export async function openStreams() {
   const rows = [];
   for (const store of ['redis', 'embedded']) {
     const stage = await openStage({ store });
     let [open, mostOpen, whole] = [0, 0, 0];
     const peakMb = await peakMbDuring(stage, () =>
-      atRate(500, 10, async () => {
-        const { body } = await stage.send('/agent/stream', 'where is order 12345 words=25 pace=1000');
+      atRate(100, 50, async () => {
+        const { body } = await stage.send('/agent/stream', 'where is order 12345 words=10 pace=5000');
         mostOpen = Math.max(mostOpen, ++open);
-        if (/run\.finished[^]*"status":"completed".*proof:1:shipped( word){24}/.test(await body.text())) whole++;
+        if (/run\.finished[^]*"status":"completed".*proof:1:shipped( word){9}/.test(await body.text())) whole++;
         open--;
       }),
     );

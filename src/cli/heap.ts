@@ -15,8 +15,8 @@ export async function tuneHeap(running: () => number): Promise<void> {
 }
 
 /**
- * V8 lets garbage grow to three times the live heap before it collects, and keeps doubling the young generation. That
- * saves CPU while little is alive, and wastes hundreds of megabytes once thousands of streams are.
+ * V8 lets garbage grow to three times the live heap before it collects. That saves CPU while little is alive, and wastes
+ * hundreds of megabytes once thousands of streams are.
  */
 function growSlowlyWhenCrowded(running: () => number): void {
   let crowded = false;
@@ -24,7 +24,6 @@ function growSlowlyWhenCrowded(running: () => number): void {
     if (crowded === running() > crowdedRuns) return;
     crowded = !crowded;
     setFlagsFromString(`--heap-growing-percent=${crowded ? 10 : 0}`);
-    setFlagsFromString(`--semi-space-growth-factor=${crowded ? 1 : 2}`);
   };
   setInterval(check, 250).unref();
 }

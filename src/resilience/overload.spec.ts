@@ -34,6 +34,7 @@ describe('an overloaded replica', () => {
     turnLoop(10, 500);
     expect(refusedOf(maxBurst)).toBe(0);
     expect(overload.refusal()).toMatchObject({ error: 'overloaded', status: 503, retryAfterMs: 1000 });
+    turnLoop(100, 500);
     expect(refusedOf(100)).toBe(100);
     turnLoop(10, 0);
     expect(refusedOf(2 * maxBurst)).toBe(0);

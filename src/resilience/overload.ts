@@ -4,7 +4,7 @@ const sampleMs = 50;
 /** Refusals begin at the first delay of the event loop, and take every new run at the second. */
 const [lateMs, hopelessMs] = [100, 300];
 /** A burst of this many runs is worked off, however late that makes the loop. */
-export const maxBurst = 6000;
+export const maxBurst = 1000;
 const burstRegainedPerSample = 5;
 
 /** Turns new runs away while this process is too busy to finish those that it has. */
@@ -37,7 +37,7 @@ export class Overload {
   };
 
   refusal(): GatewayError | undefined {
-    const delayMs = Math.max(this.delayMs, this.sampledAt - (this.acceptingSince ?? Infinity));
+    const delayMs = this.behindMs;
     if (delayMs <= lateMs) return undefined;
     if (this.burstLeft === 0) return Math.random() * (hopelessMs - lateMs) < delayMs - lateMs ? this.error : undefined;
     this.burstLeft--;
@@ -48,11 +48,15 @@ export class Overload {
     clearInterval(this.timer);
   }
 
+  private get behindMs(): number {
+    return Math.max(this.delayMs, this.sampledAt - (this.acceptingSince ?? Infinity));
+  }
+
   private sample(): void {
     const now = performance.now();
     const delayMs = Math.min(now - this.sampledAt - sampleMs, hopelessMs * 1.5);
     this.delayMs += (delayMs - this.delayMs) / 5;
-    this.burstLeft = Math.min(this.burstLeft + burstRegainedPerSample, maxBurst);
     this.sampledAt = now;
+    if (this.behindMs <= lateMs) this.burstLeft = Math.min(this.burstLeft + burstRegainedPerSample, maxBurst);
   }
 }
